@@ -42,6 +42,12 @@ def assert_clean(catalog):
     np.testing.assert_allclose([catalog.flux, catalog.error], [FLUX, ERROR], rtol=1e-6)
 
 
+def test_a_long_text_table_keeps_every_row_whole(write):
+    ids = [f'{row}"' * (1 + row // 1000) for row in range(2500)]
+    catalog = load_catalog(write("\n".join([HEADER, *(ROWS[0].replace("007", id) for id in ids)])))
+    assert catalog.ids.tolist() == ids
+
+
 def table(scale=1.0, unit=None):
     result = Table({"id": ["007", "1e5"], "redshift": [0.05, 1.25]})
     for index, band in enumerate(("sdss_r0", "spitzer_irac_ch1")):
@@ -303,6 +309,7 @@ BAD = {
     CLEAN.replace(",,", ""): "line 2 has 4 cells, but the header on line 1 has 6",
     CLEAN.replace("3.5e-6", "3.5e-6,1"): "line 3 has 7 cells",
     CLEAN.replace("007", '"007'): "line 2 has a quotation mark",
+    CLEAN.replace("3.5e-6", '"3.5e-6'): "line 3 has a quotation mark",
     "z," + ",".join(f"b{n},b{n}_err" for n in range(1001)) + "\n1.5" + ",1" * 2002: "1,000 bands",
     "z" + ",a" * 10_000: "10,000 columns",
 }

@@ -6,13 +6,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from csed.errors import InputError
 
 GAPS = frozenset(("", "nan", "null", "none", "na", "n/a", "#n/a", "-", "--", "---", "...", "…", "–", "—"))
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _HEADER_WITHIN = 2000  # lines
+_ROWS_AT_ONCE = 1000  # that are held as Python objects
 
 
 def read_lines(path: Path) -> list[str]:
@@ -79,35 +82,32 @@ def find_header(lines: list[str], is_redshift: Callable[[str], bool]) -> Header 
     return max(headers, key=likelihood, default=None)
 
 
-def read_text_table(lines: list[str], header: Header) -> tuple[list[Any], list[str | None]]:
+def read_text_table(lines: list[str], header: Header) -> tuple[list[NDArray[np.str_]], list[str | None]]:
     """An array of text for each of the header's names, and the units if the next line gives them."""
-    from astropy.io import ascii
+    units = _units("".join(lines[header.index + 1 : header.index + 2]), header)
+    rows = (
+        _cells(index, line, header)
+        for index, line in _content(lines, header.index + 1 + any(units))
+        if not _repeats(line, header)
+    )
+    columns = [[np.empty(0, str)] for _ in header.names]
+    while chunk := list(islice(rows, _ROWS_AT_ONCE)):
+        for column, cells in zip(columns, zip(*chunk, strict=True), strict=True):
+            column.append(np.array(cells))
+    # Each column's pieces are let go as it is joined, which halves the memory.
+    return [np.concatenate(columns.pop(0)) for _ in header.names], units
 
-    separator, units = header.separator, _units("".join(lines[header.index + 1 : header.index + 2]), header)
-    start = header.index + 1 + any(units)
-    rows = [(index, line) for index, line in _content(lines, start) if not _repeats(line, header)]
-    # A first row of words makes astropy's fast reader leave every column as text, so 007 stays 007.
-    text = [separator.join(f"text{index}" for index in range(len(header.names)))]
-    text += [" ".join(line.split()) if separator == " " else line for _, line in rows]
-    kind = "tab" if separator == "\t" else "no_header"
-    try:
-        table = ascii.read(
-            text, format=kind, delimiter=separator, guess=False, data_start=0, fill_values=[], comment="\0"
+
+def _cells(index: int, line: str, header: Header) -> list[str]:
+    cells = _split(line, header.separator)
+    if '"' in line and _split(f"{line}{header.separator}end", header.separator)[-1] != "end":
+        raise InputError(f"line {index + 1} has a quotation mark that is not closed on that line")
+    if len(cells) != len(header.names):
+        raise InputError(
+            f"line {index + 1} has {len(cells)} cells, but the header on line {header.index + 1} has "
+            f"{len(header.names)}: {line.strip()[:60]!r}"
         )
-    except (ValueError, csv.Error):
-        table = None
-    # An unclosed quote can swallow the rows after it without an error.
-    if table is not None and len(table) == len(text) and len(table.columns) == len(header.names):
-        return [column.data[1:] for column in table.columns.values()], units
-    for index, line in rows:
-        if line.count('"') % 2:
-            raise InputError(f"line {index + 1} has a quotation mark that is not closed on that line")
-        if (width := len(_split(line, separator))) != len(header.names):
-            raise InputError(
-                f"line {index + 1} has {width} cells, but the header on line {header.index + 1} has "
-                f"{len(header.names)}: {line.strip()[:60]!r}"
-            )
-    raise InputError(f"the lines below the header on line {header.index + 1} do not form a table")
+    return cells
 
 
 def hashed_rows(lines: list[str], header: Header) -> list[int]:
