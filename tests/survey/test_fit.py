@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import sys
 
 import numpy as np
@@ -208,3 +209,11 @@ def test_results_of_a_later_format_are_refused(fitter, photometry, out):
     for name in ("table", "settings"):
         with pytest.raises(csed.InputError, match="format 2"):
             getattr(csed.read_results(out), name)
+
+
+def test_fitting_a_text_table_imports_only_what_it_needs(photometry, library, out, tmp_path):
+    photometry[:1].write(tmp_path / "one.csv")
+    program = "import sys, csed.cli; assert csed.cli.main() == 0; print(*sys.modules)"
+    words = ["fit", tmp_path / "one.csv", "--out", out, "--library", library]
+    loaded = subprocess.check_output([sys.executable, "-c", program, *words], text=True).split()
+    assert not {"astropy.table", "csed.legacy", "matplotlib", "scipy"}.intersection(loaded)

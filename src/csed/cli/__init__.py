@@ -1,6 +1,8 @@
 """The ``csed`` command. Each subcommand is a module with ``add_arguments(parser)`` and ``run(arguments)``."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -29,6 +31,8 @@ def guarded(program: str, action: Callable[[], int | None]) -> int:
     """Run a program, turning bad input into one line and a failing exit status."""
     # csed runs its own threads, and a BLAS pool beside them would only compete for the cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Python's last collections would walk all of NumPy and astropy, only to free memory before it exits.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():

@@ -1,12 +1,11 @@
 """The options that say how to read a catalogue, shared by ``csed fit`` and ``csed check``."""
 
 import argparse
-import os
 from pathlib import Path
 
 from csed.catalog_loader import FORMATS, LIMITS, load_catalog
 from csed.errors import InputError
-from csed.legacy.filters import read_filters
+from csed.loaders import load_filters
 from csed.models.conventions import Conventions
 from csed.photometry.catalog import Catalog
 from csed.photometry.rules import RULES, TABLE
@@ -47,16 +46,13 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def read(arguments: argparse.Namespace, conventions: Conventions | None, *, curves: bool = True) -> Catalog:
     """The catalogue that the arguments describe. A library of ``.lbr`` files needs no `curves`."""
-    if getattr(arguments, "legacy", False):
-        arguments.catalog = arguments.catalog or os.environ.get("USER_OBS")
-        arguments.filters = arguments.filters or os.environ.get("USER_FILTERS")
     if not arguments.catalog:
         raise InputError("name a CATALOG")
     if arguments.filterbin and not arguments.filters:
         raise InputError("--filterbin holds the curves of a filters.dat: give that with --filters")
     filters = None
     if arguments.filters:
-        filters = read_filters(Path(arguments.filters), arguments.filterbin, curves=curves)
+        filters = load_filters(arguments.filters, arguments.filterbin, curves=curves)
     return load_catalog(
         arguments.catalog,
         filters,

@@ -5,14 +5,15 @@ import signal
 import time
 from contextlib import ExitStack
 
-from csed.cli import catalog_options, legacy_options
+from csed.cli import catalog_options
 from csed.fitter import Fitter
-from csed.loaders import DEFAULT_LIBRARY
+from csed.loaders import DEFAULT_LIBRARY, load_library
 from csed.survey.batches import WHOLE, Shard
 from csed.survey.executors import Pool, mpi_pool, process_pool
 from csed.survey.folder import Folder
 from csed.survey.histories import StoredHistories
 from csed.survey.job import Job
+from csed.survey.products import Product
 from csed.survey.report import conclude, say
 from csed.survey.run import fit_into
 
@@ -34,7 +35,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--cosmology", metavar="H0,Om|NAME", help="a flat one, or one of astropy's (default: 70,0.3)")
     add("--sfh", action="store_true", help="store each galaxy's star formation history")
     add("--keep-weights", action="store_true", help="as --sfh, with what csed sfh needs to redo them")
-    legacy_options.add_arguments(parser)
+    add(
+        "--legacy",
+        action="store_true",
+        help="also write MAGPHYS's NAME.fit and NAME.sed for each galaxy, follow its rules for "
+        "non-detections, and take defaults from its environment variables",
+    )
 
     add = parser.add_argument_group("running").add_argument
     add("--threads", type=int, metavar="N", help="(default: $OMP_NUM_THREADS, or every core it may use)")
@@ -54,19 +60,22 @@ def run(arguments: argparse.Namespace) -> None:
 def _fit(arguments: argparse.Namespace, threads: int | None, pool: Pool | None, pools: ExitStack) -> None:
     start = time.monotonic()
     shard, folder = Shard.parse(arguments.shard), Folder(arguments.out)
-    library = legacy_options.open_library(arguments)
+    if arguments.legacy:
+        # Other runs are spared the import of MAGPHYS's formats.
+        from csed.cli import legacy_options
+    library = legacy_options.open_library(arguments) if arguments.legacy else load_library(arguments.library)
     conventions = library.conventions.with_cosmology(arguments.cosmology)
     catalog = catalog_options.read(arguments, conventions, curves=library.emission is not None)
     fitter = Fitter(
         catalog.filters,
-        legacy_options.planned(arguments, library, catalog),
+        legacy_options.planned(library, catalog) if arguments.legacy else library,
         threads,
         arguments.exact,
         error_floor=arguments.error_floor,
         conventions=conventions,
         refine=arguments.refine,
     )
-    products = legacy_options.products(arguments, fitter, catalog)
+    products: list[Product] = [legacy_options.product(arguments, fitter, catalog)] if arguments.legacy else []
     if arguments.sfh or arguments.keep_weights:
         products.append(StoredHistories.of(fitter, arguments.keep_weights))
 

@@ -16,23 +16,10 @@ from csed.legacy.versions import version_of
 from csed.loaders import load_library
 from csed.models.library import Library
 from csed.photometry.catalog import Catalog
-from csed.survey.products import Product
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add ``--legacy``."""
-    parser.add_argument(
-        "--legacy",
-        action="store_true",
-        help="also write MAGPHYS's NAME.fit and NAME.sed for each galaxy, follow its rules for "
-        "non-detections, and take defaults from its environment variables",
-    )
 
 
 def open_library(arguments: argparse.Namespace) -> Library:
-    """The library that the arguments name. With ``--legacy``, also set the arguments that follow from it."""
-    if not arguments.legacy:
-        return load_library(arguments.library)
+    """The library that the arguments or the environment name. Sets the arguments that follow from either."""
     named = {name: Path(os.environ[name]) for name in ENVIRONMENT if os.environ.get(name)}
     if arguments.library or not named:
         library = load_library(arguments.library or "classic")
@@ -48,6 +35,8 @@ def open_library(arguments: argparse.Namespace) -> Library:
         raise InputError(
             f"--legacy: a .fit file needs {', '.join(missing)}, which this library does not have"
         )
+    arguments.catalog = arguments.catalog or os.environ.get("USER_OBS")
+    arguments.filters = arguments.filters or os.environ.get("USER_FILTERS")
     arguments.refine = False
     arguments.non_detections = arguments.non_detections or version.name
     # With MAGPHYS's own libraries the files are those that its programs would write.
@@ -55,18 +44,16 @@ def open_library(arguments: argparse.Namespace) -> Library:
     return library
 
 
-def planned(arguments: argparse.Namespace, library: Library, catalog: Catalog) -> Library:
-    """With ``--legacy``, have ``.bin`` files integrated at the very redshifts of the catalogue."""
-    if not (arguments.legacy and isinstance(library, BinaryLibrary)):
+def planned(library: Library, catalog: Catalog) -> Library:
+    """Have ``.bin`` files integrated at the very redshifts of the catalogue."""
+    if not isinstance(library, BinaryLibrary):
         return library
     problems = catalog.problems()
     wanted = {zlibs.as_listed(max(z, 0)) for row, z in enumerate(catalog.redshift) if row not in problems}
     return replace(library, redshifts=tuple(sorted(wanted)))
 
 
-def products(arguments: argparse.Namespace, fitter: Fitter, catalog: Catalog) -> list[Product]:
-    """The product that writes MAGPHYS's files, if they are wanted."""
-    if not arguments.legacy:
-        return []
+def product(arguments: argparse.Namespace, fitter: Fitter, catalog: Catalog) -> MagphysFiles:
+    """The product that writes MAGPHYS's files."""
     folder, name = Path(arguments.out).absolute(), str(arguments.catalog)
-    return [MagphysFiles(folder, name, fitter.library, fitter.conventions, fitter.exact)]
+    return MagphysFiles(folder, name, fitter.library, fitter.conventions, fitter.exact)
