@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import multiprocessing
 import signal
 from dataclasses import replace
 
@@ -49,6 +50,35 @@ def test_the_same_command_goes_on_after_a_full_disk(start, fit, fitted, out, exp
     fitted.clear()
     assert fit()[0] == 0
     assert len(fitted) <= most_left
+    assert_same(csed.read_results(out).table, expected)
+
+
+@pytest.mark.parametrize("options", [[], ["--overwrite"]])
+def test_the_same_command_goes_on_after_a_worker_dies(
+    fit, fitter, photometry, fitted, out, tmp_path, monkeypatch, options
+):
+    few = tmp_path / "few.fits"
+    photometry[18:26].write(few)
+    expected = fitter.replace(refine=True).fit_catalog(few)
+    others, fit_galaxy = set(multiprocessing.active_children()), csed.Fitter.fit_galaxy
+
+    def killing(*arguments):
+        if len(fitted) == 1:
+            (worker,) = set(multiprocessing.active_children()) - others
+            worker.kill()
+        return fit_galaxy(*arguments)
+
+    fitted.clear()
+    with monkeypatch.context() as patch:
+        patch.setattr(job, "BATCH_SECONDS", 0)
+        patch.setattr("csed.survey.executors.WORTH_PROCESSES", 2)
+        patch.setattr(csed.Fitter, "fit_galaxy", killing)
+        status, printed = fit("--threads", 2, *options, catalog=few, refine=True)
+    assert status == 1
+    (message,) = printed.splitlines()[2:]
+    assert message.startswith("csed: error: a worker process died")
+    assert f"{'without --overwrite, ' * len(options)}the same command goes on" in message
+    assert "Going on from" in fit("--threads", 1, catalog=few, refine=True)[1]
     assert_same(csed.read_results(out).table, expected)
 
 

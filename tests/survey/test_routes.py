@@ -54,10 +54,14 @@ def test_the_command_shares_refined_fits_among_processes(
     photometry[18:26].write(few)
     expected = fitter.replace(refine=True).fit_catalog(few)
     fitted.clear()
-    monkeypatch.setattr("csed.cli.fit.WORTH_PROCESSES", 2)
+    monkeypatch.setattr("csed.survey.executors.WORTH_PROCESSES", 2)
     assert fit("--threads", "2", catalog=few, refine=True)[0] == 0
     assert len(fitted) < len(expected)
     assert_same(csed.read_results(out).table, expected)
+    # A user's script may have no __main__ guard, so from Python every fit stays in this process.
+    fitted.clear()
+    fitter.replace(refine=True, threads=2).fit_catalog(few, out=tmp_path / "python")
+    assert len(fitted) == len(expected)
 
 
 def test_processes_end_with_a_parent_that_is_killed():

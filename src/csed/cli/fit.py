@@ -3,21 +3,21 @@
 import argparse
 import signal
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
 
 from csed.cli import catalog_options
 from csed.fitter import Fitter
 from csed.loaders import DEFAULT_LIBRARY, load_library
 from csed.survey.batches import WHOLE, Shard
-from csed.survey.executors import Pool, mpi_pool, process_pool
+from csed.survey.executors import Pool, mpi_pool
 from csed.survey.folder import Folder
 from csed.survey.histories import StoredHistories
 from csed.survey.job import Job
 from csed.survey.products import Product
 from csed.survey.report import conclude, say
 from csed.survey.run import fit_into
-
-WORTH_PROCESSES = 200  # galaxies; with fewer, starting them takes as long as they save
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,14 +50,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    with ExitStack() as pools:
-        if not arguments.mpi:
-            _fit(arguments, arguments.threads, None, pools)
-        elif pool := pools.enter_context(mpi_pool(arguments.threads)):
-            _fit(arguments, pool.threads, pool, pools)
+    if not arguments.mpi:
+        _fit(arguments, arguments.threads, None)
+        return
+    with mpi_pool(arguments.threads) as pool:
+        if pool:
+            _fit(arguments, pool.threads, pool)
 
 
-def _fit(arguments: argparse.Namespace, threads: int | None, pool: Pool | None, pools: ExitStack) -> None:
+def _fit(arguments: argparse.Namespace, threads: int | None, pool: Pool | None) -> None:
     start = time.monotonic()
     shard, folder = Shard.parse(arguments.shard), Folder(arguments.out)
     if arguments.legacy:
@@ -82,28 +83,35 @@ def _fit(arguments: argparse.Namespace, threads: int | None, pool: Pool | None, 
     ranks = f" on each of {pool.size + 1} ranks" if pool else ""
     say(f"Library: {library.description}")
     say(f"Galaxies: {len(catalog):,}. Bands: {len(catalog.filters)}. Threads: {fitter.threads}{ranks}.")
-    if not pool and fitter.refine and fitter.threads > 1 and len(catalog) >= WORTH_PROCESSES * shard.count:
-        pool = pools.enter_context(process_pool(fitter.threads))
-        fitter = fitter.replace(threads=fitter.threads - pool.size * pool.threads)
-    job = Job(fitter, tuple(products))
-    # A scheduler's request to stop unwinds as Ctrl-C does, which saves the work in hand.
-    previous = signal.signal(signal.SIGTERM, _terminate)
-    try:
+    job, overwrite = Job(fitter, tuple(products)), arguments.overwrite
+    with _resumable(folder, overwrite):
         summary = fit_into(
-            folder, job, catalog, shard=shard, pool=pool, overwrite=arguments.overwrite, progress=True
+            folder, job, catalog, shard=shard, pool=pool, spawn=not pool, overwrite=overwrite, progress=True
         )
-    except (KeyboardInterrupt, OSError, SystemExit):
-        if folder.store.is_dir():
-            again = "without --overwrite, " if arguments.overwrite else ""
-            say(f"Stopped: {again}the same command goes on from the work saved in {folder.path}")
-        raise
-    finally:
-        signal.signal(signal.SIGTERM, previous)
     elapsed = f"after {time.monotonic() - start:,.1f} s"
     last_line = f"Results are in {folder.table}, {elapsed}."
     if shard != WHOLE:
         last_line = f"Shard {shard} is saved, {elapsed}. When all are: csed merge {folder.path}"
     conclude(summary, catalog.notes, folder.table, last_line)
+
+
+@contextmanager
+def _resumable(folder: Folder, overwrite: bool) -> Iterator[None]:
+    """However the run is stopped, say how to go on with it."""
+    again = "without --overwrite, " if overwrite else ""
+    advice = f"{again}the same command goes on from the work saved in {folder.path}"
+    # A scheduler's request to stop unwinds as Ctrl-C does, which saves the work in hand.
+    previous = signal.signal(signal.SIGTERM, _terminate)
+    try:
+        yield
+    except BrokenExecutor:
+        raise ChildProcessError(f"a worker process died, perhaps for lack of memory: {advice}") from None
+    except (KeyboardInterrupt, OSError, SystemExit):
+        if folder.store.is_dir():
+            say(f"Stopped: {advice}")
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 def _terminate(number: int, _frame: object) -> None:

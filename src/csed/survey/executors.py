@@ -22,6 +22,7 @@ from csed.survey.job import Job, Part, Worker
 from csed.threads import thread_count, usable_cores
 
 MAX_PROCESSES = 4  # each holds its own band fluxes
+WORTH_PROCESSES = 200  # galaxies; with fewer, starting them takes as long as they save
 
 _kept = threading.local()
 
@@ -73,11 +74,22 @@ def _fit_elsewhere(pickled_job: bytes, rows: Ints, batch: Catalog) -> Part:
 
 
 @contextmanager
-def process_pool(threads: int) -> Iterator[Pool]:
-    """A few processes that share `threads` with this one, which keeps ``threads - size * pool.threads``.
+def among_processes(job: Job, galaxies: int) -> Iterator[tuple[Job, Pool | None]]:
+    """Where it pays, divide a job's threads among processes: the job with those that stay, and the others.
 
     Refinement is many small NumPy calls, and the threads of one process wait for each other between them.
     """
+    fitter = job.fitter
+    if not (fitter.refine and fitter.threads > 1 and galaxies >= WORTH_PROCESSES):
+        yield job, None
+        return
+    with process_pool(fitter.threads) as pool:
+        yield replace(job, fitter=fitter.replace(threads=fitter.threads - pool.size * pool.threads)), pool
+
+
+@contextmanager
+def process_pool(threads: int) -> Iterator[Pool]:
+    """A few processes, each with an equal share of `threads`. One share is left for this process."""
     processes = min(threads, MAX_PROCESSES)
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(processes - 1, context, _follow_parent) as executor:

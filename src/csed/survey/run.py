@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from csed.catalog_loader import load_catalog
 from csed.errors import CsedWarning, InputError
 from csed.photometry.catalog import Catalog
 from csed.survey.batches import WHOLE, Shard, fit_batches
-from csed.survey.executors import Pool, open_slots
+from csed.survey.executors import Pool, among_processes, open_slots
 from csed.survey.folder import Folder
 from csed.survey.histories import StoredHistories
 from csed.survey.inputs import Inputs, metadata
@@ -113,12 +113,14 @@ def fit_into(
     *,
     shard: Shard = WHOLE,
     pool: Pool | None = None,
+    spawn: bool = False,
     overwrite: bool = False,
     progress: bool = False,
 ) -> Summary | None:
     """Fit what a folder lacks of a catalogue, or of one shard. A whole run then writes the results.
 
-    Returns None if the folder already had them.
+    Returns None if the folder already had them. `spawn` allows processes of its own in place of a `pool`.
+    They import the main module again, so a script needs a ``__main__`` guard for it.
     """
     inputs = Inputs.of(job, catalog)
     files = [name for product in job.products for name in product.files(catalog.ids.tolist())]
@@ -140,7 +142,8 @@ def fit_into(
         done = len(rows) - len(left)
         if saved and progress:
             say(f"Going on from {done:,} of {len(rows):,} galaxies")
-        with _fitting(job, catalog, left, pool, done if progress else None) as parts:
+        workers = among_processes(job, len(left)) if spawn else nullcontext((job, pool))
+        with workers as (job, pool), _fitting(job, catalog, left, pool, done if progress else None) as parts:
             checkpoints.keep(counted(parts), shard)
         if shard == WHOLE:
             merge(folder, inputs)
