@@ -228,6 +228,31 @@ def test_fingerprint_follows_the_models(classic):
     assert open_folder(".").fingerprint != open_folder(classic.made).fingerprint
 
 
+def test_a_run_notices_any_edit_of_a_large_binary_library(classic, monkeypatch, capsys):
+    def fit(out):
+        return main(["fit", "observations.dat", "--filters=filters.dat", "--library=large", f"--out={out}"])
+
+    monkeypatch.setattr("csed.legacy.fingerprint._BUDGET", 1000)
+    monkeypatch.setattr("csed.legacy.fingerprint._BLOCK", 100)
+    shutil.copytree(classic.libraries, "large")
+    assert fit("out") == 0
+    # A stored run may have the digest of the sampled blocks and no checksum.
+    whole = csed.read_results("out").settings["library"]
+    sampled, _ = whole.split("-")
+    settings = shutil.copytree("out", Path("sampled")) / "csed-run" / "run.json"
+    settings.write_text(settings.read_text().replace(whole, sampled))
+    assert fit("out") == fit("sampled") == 0
+    assert csed.read_results("sampled").fitter.library.fingerprint == whole
+
+    path = open_folder("large").paths[2]
+    content = bytearray(path.read_bytes())
+    content[-8] ^= 1
+    path.write_bytes(content)
+    assert open_folder("large").fingerprint.startswith(sampled)
+    assert fit("out") == 1
+    assert f"library was {whole}" in capsys.readouterr().err
+
+
 def test_histories_conserve_mass(case):
     emission = open_folder(case.libraries).emission
     index, age = np.array([3, 20]), emission.stars.values["age"]

@@ -76,7 +76,7 @@ class BinaryLibrary:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self.paths)
+        return fingerprint(self.paths, whole=True)
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:

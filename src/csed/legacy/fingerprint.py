@@ -2,14 +2,19 @@
 
 import hashlib
 import math
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
 _BLOCK, _BUDGET = 1 << 16, 1 << 26  # bytes
 
 
-def fingerprint(paths: Iterable[Path]) -> str:
-    """A digest of files. Of gigabytes it takes the sizes, and blocks that are spread evenly through them."""
+def fingerprint(paths: Iterable[Path], *, whole: bool = False) -> str:
+    """A digest of files.
+
+    Of gigabytes it takes the sizes, and blocks that are spread evenly through each from its start. `whole`
+    then adds a hyphen and a checksum of every byte.
+    """
     sizes = {path: path.stat().st_size for path in paths}
     stride = _BLOCK * max(math.ceil(sum(sizes.values()) / _BUDGET), 1)
     digest = hashlib.sha256(repr([*sizes.values()]).encode())
@@ -18,4 +23,13 @@ def fingerprint(paths: Iterable[Path]) -> str:
             for offset in range(0, size, stride):
                 file.seek(offset)
                 digest.update(file.read(_BLOCK))
-    return digest.hexdigest()[:16]
+    return digest.hexdigest()[:16] + (f"-{_checksum(sizes):08x}" if whole and stride > _BLOCK else "")
+
+
+def _checksum(paths: Iterable[Path]) -> int:
+    checksum = 0
+    for path in paths:
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                checksum = zlib.crc32(block, checksum)
+    return checksum

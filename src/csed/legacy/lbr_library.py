@@ -43,6 +43,7 @@ class MagnitudeLibrary:
 
     @cached_property
     def fingerprint(self) -> str:
+        # Not whole: a run may need few of the files, and one that is made again differs throughout.
         files = (self.folder / layout.name(z) for z in self.redshifts for layout in self._layouts)
         return fingerprint(filter(Path.exists, files))
 

@@ -201,6 +201,9 @@ def _settings(fitter: "Fitter") -> dict[str, Any]:
 
 
 def _changed_settings(new: Mapping[str, Any], old: Mapping[str, Any]) -> Iterator[str]:
+    # A stored fingerprint without its checksum is compared as far as it goes.
+    if new["library"].partition("-")[0] == old.get("library"):
+        old = {**old, "library": new["library"]}
     for name in {**old, **new}:
         if new.get(name) != old.get(name):
             was, now = (textwrap.shorten(str(each.get(name, "not set")), 100) for each in (old, new))
