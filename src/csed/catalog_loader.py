@@ -72,6 +72,11 @@ def load_catalog(
             raise InputError("a Catalog has been read already: give the options for reading to load_catalog")
         if bands is not None and [band.name for band in bands] != [band.name for band in source.filters]:
             raise InputError("the catalogue was read for other filters: use Fitter(catalog.filters)")
+        if error_floor not in (TABLE.error_floor, floor := source.rules.error_floor):
+            message = f"the catalogue keeps the error floor it was read with, {floor:g}"
+            warnings.warn(
+                f"{message}: for {error_floor:g}, give that to load_catalog", CsedWarning, stacklevel=2
+            )
         return source
     for name, value, allowed in (
         ("format", format, FORMATS),

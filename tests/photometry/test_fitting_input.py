@@ -37,6 +37,16 @@ def test_a_limit_acts_only_on_models_above_it(library):
     assert tight["log_ldust_p84"] < plain["log_ldust_p84"] - 0.2
 
 
+@pytest.mark.filterwarnings("error::csed.errors.CsedWarning")
+def test_a_floor_that_comes_too_late_for_a_catalogue_draws_a_warning(library):
+    catalog = csed.load_catalog(galaxy(), error_floor=0.1)
+    fitter = csed.Fitter(catalog.filters, library, refine=False)
+    for agreeing in (fitter, fitter.replace(error_floor=0.1)):
+        assert agreeing.fit_catalog(catalog).meta["ERRFLOOR"] == 0.1
+    with pytest.warns(csed.CsedWarning, match=r"read with, 0\.1: for 0\.2"):
+        assert fitter.replace(error_floor=0.2).fit_catalog(catalog).meta["ERRFLOOR"] == 0.1
+
+
 def test_a_measured_line_is_fitted(library):
     mapping = {"bands": {"Ha": {"filter": "halpha", "unit": "1e-15 erg/(s cm2)"}}}
     faint, bright = (fit(galaxy(Ha=flux, e_Ha=flux / 10), library, mapping=mapping) for flux in (1.0, 10.0))
