@@ -49,6 +49,15 @@ def test_every_format_reads_back(bands, library, tmp_path, suffix):
     np.testing.assert_allclose(history, mocks.sfh[2], rtol=1e-6, atol=1e-30)
 
 
+def test_like_keeps_the_error_floor_of_each_band(mocks, library):
+    real = load_catalog(as_table(mocks), mapping={"bands": {"sdss_g0": {"error_floor": 0.4}}})
+    like, g = draw_mocks_like(real, library=library), 2
+    assert real.filters[g].name == "sdss_g0"
+    fitted = np.isfinite(like.catalog.flux[:, g])
+    assert np.all(like.catalog.error[fitted, g] >= 0.4 * like.catalog.flux[fitted, g])
+    assert np.median(np.abs(like.catalog.given_flux[:, g] / like.true_flux[:, g] - 1)) > 0.2
+
+
 def test_like_copies_bands_gaps_redshifts_and_errors(mocks, library, csed, tmp_path):
     table = as_table(mocks)[:6]
     table["redshift"] = [0.3, 2, np.nan, 0, 0.01, 0.3]

@@ -20,7 +20,7 @@ from csed.models.priors import uniform_variates
 from csed.models.projection import project
 from csed.photometry.bands import Filter
 from csed.photometry.catalog import MAX_REDSHIFT, Catalog
-from csed.photometry.rules import TABLE, Reading
+from csed.photometry.rules import TABLE, Reading, Rules
 
 LOG_MASS_RANGE = (9.0, 11.5)
 MAX_MOCKS = 1_000_000
@@ -97,7 +97,9 @@ def draw_mocks(
     galaxies = source.galaxies(bands, redshifts, np.full(n, np.nan))
     mass = 10 ** source.random.uniform(*LOG_MASS_RANGE, n)
     error = fractions * mass[:, None] * galaxies.flux
-    return galaxies.observed(mass, error, source.random.normal(0, error), error_floor)
+    return galaxies.observed(
+        mass, error, source.random.normal(0, error), replace(TABLE, error_floor=error_floor)
+    )
 
 
 def draw_mocks_like(
@@ -126,9 +128,10 @@ def draw_mocks_like(
     mass = np.nanmedian(np.where(bright, real.flux, np.nan) / np.where(bright, galaxies.flux, 1), axis=1)
     error = np.where(real.readings == Reading.MEASURED, real.given_error, real.error)
     # The fit raises errors to the floor, so the noise has to be as large.
-    floor = real.rules.error_floor
+    rules = replace(TABLE, error_floor=real.rules.error_floor, band_floors=real.rules.band_floors)
+    floor = rules.floors(band.name for band in real.filters)
     scatter = np.maximum(error, floor * mass[:, None] * galaxies.flux)
-    return galaxies.observed(mass, error, source.random.normal(size=error.shape) * scatter, floor)
+    return galaxies.observed(mass, error, source.random.normal(size=error.shape) * scatter, rules)
 
 
 def _one_each(name: str, value: ArrayLike, count: int, each: str) -> Floats:
@@ -139,7 +142,7 @@ def _one_each(name: str, value: ArrayLike, count: int, each: str) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class _Galaxies:
-    """Galaxies of one solar mass."""
+    """Galaxies of one solar mass, from whose fluxes their masses and errors have yet to be chosen."""
 
     filters: tuple[Filter, ...]
     redshift: Floats
@@ -150,10 +153,9 @@ class _Galaxies:
     lookback: Floats
     sfh: Floats
 
-    def observed(self, mass: Floats, error: Floats, noise: Floats, error_floor: float) -> Mocks:
+    def observed(self, mass: Floats, error: Floats, noise: Floats, rules: Rules) -> Mocks:
         flux = self.flux * mass[:, None]
         ids = [f"mock{row:0{len(str(len(mass) - 1))}}" for row in range(len(mass))]
-        rules = replace(TABLE, error_floor=error_floor)
         catalog = Catalog.from_measurements(
             ids, self.redshift, flux + noise, error, self.filters, rules, self.distance
         )

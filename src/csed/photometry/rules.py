@@ -1,6 +1,6 @@
 """What a flux and its error mean: gaps, non-detections, limits and error floors."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -99,6 +99,10 @@ class Rules:
     def __str__(self) -> str:
         return self.name + (", negative errors mark upper limits" if self.negative_error_is_limit else "")
 
+    def floors(self, bands: Iterable[str]) -> Floats:
+        """The error floor of each band."""
+        return np.array([self.band_floors.get(band, self.error_floor) for band in bands])
+
     def apply(
         self, flux: Floats, error: Floats, upper_limit: Bools, bands: list[str]
     ) -> tuple[Floats, Floats, Ints]:
@@ -106,7 +110,7 @@ class Rules:
 
         The arrays have one column for each of `bands`.
         """
-        floor = np.array([self.band_floors.get(band, self.error_floor) for band in bands])
+        floor = self.floors(bands)
         flux_kind, error_kind = _kind(flux), _kind(error)
         readings = self._readings[flux_kind, error_kind, upper_limit.view(np.uint8)]
 
