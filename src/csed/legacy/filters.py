@@ -14,6 +14,7 @@ from csed.legacy import text
 from csed.legacy.filterbin import Curve, read_filterbin
 from csed.legacy.standard_ids import STANDARD_IDS
 from csed.photometry.bands import Calibration, Filter
+from csed.photometry.text import number
 
 # How far a curve may lie from its listed wavelength. Real lists are rough: H is found at 1.4 µm.
 SUSPECT_OFFSET, REFUSED_OFFSET = 0.1, 0.3
@@ -31,7 +32,7 @@ class Entry:
 
 def _entry(line: str) -> Entry | None:
     name, *words = text.split(line) or [""]
-    values = [value for word in words[:3] if (value := text.number(word)) is not None]
+    values = [value for word in words[:3] if (value := number(word)) is not None]
     if len(values) < 3 or not (name and name.isprintable()) or text.has_decimal_commas(line):
         return None
     wavelength, id, flag = values
@@ -43,9 +44,9 @@ def _entry(line: str) -> Entry | None:
 def read_entries(path: Path) -> list[Entry]:
     """The rows of a ``filters.dat``."""
     entries, commented = [], None
-    for number, line in text.data_lines(path):
-        entry, where = _entry(line), f"{path}, line {number}"
-        if number == 1:
+    for line_number, line in text.data_lines(path):
+        entry, where = _entry(line), f"{path}, line {line_number}"
+        if line_number == 1:
             if entry and entry.name[0] != "#":
                 raise InputError(f"{where} is a band, but MAGPHYS takes it for a header. Put one above it")
         elif entry:

@@ -9,6 +9,7 @@ import numpy as np
 from csed.arrays import Floats
 from csed.errors import InputError
 from csed.legacy import text
+from csed.photometry.text import number
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Row:
         try:
             return [float(word) for word in words]
         except ValueError:
-            values = [text.number(word or "0" * (column > 0)) for column, word in enumerate(words)]
+            values = [number(word or "0" * (column > 0)) for column, word in enumerate(words)]
         if None in values:
             column = values.index(None)
             raise InputError(f"{where}: column {column + 2}, {words[column][:40]!r}, is not a number")
@@ -58,9 +59,9 @@ class Row:
 def read_rows(path: Path, bands: int) -> list[Row]:
     """The lines of the galaxies, in the order in which ``fit_sed`` counts them."""
     rows = []
-    for number, line in text.data_lines(path):
-        row = Row(path, number, line)
-        if number == 1:
+    for line_number, line in text.data_lines(path):
+        row = Row(path, line_number, line)
+        if line_number == 1:
             if _is_galaxy(row, bands) and row.name[:1] != "#":
                 raise InputError(
                     f"{path}, line 1 is a galaxy, but MAGPHYS takes it for a header. Put one above it"

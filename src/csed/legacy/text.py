@@ -90,14 +90,6 @@ def first_field(line: str) -> str:
     return "".join(next(_FIELD.finditer(line)).groups(""))
 
 
-def number(word: str) -> float | None:
-    """The value of a typed number, or None if it is not one."""
-    try:
-        return float(word.upper().replace("D", "E").replace("−", "-"))
-    except ValueError:
-        return None
-
-
 def has_decimal_commas(line: str) -> bool:
     """Whether commas stand inside the numbers of a line, which would split each of them in two."""
     numbers = [word for word in re.split(r"[\s;]+", line.strip())[1:] if word[:1] != ","]

@@ -8,6 +8,7 @@ import numpy as np
 from csed.arrays import Floats
 from csed.errors import InputError, NoFitError
 from csed.legacy import text
+from csed.photometry.text import number
 
 GRID_STEP = float(np.float32(0.01))
 REACH = 0.005
@@ -35,17 +36,19 @@ def nearest(libraries: Floats, redshift: float) -> float:
 def read_zlibs(path: Path) -> Floats:
     """The redshifts in a ``zlibs.dat``."""
     redshifts = []
-    for number, line in text.data_lines(path):
+    for line_number, line in text.data_lines(path):
         if line.lstrip().startswith("#"):
             continue
-        values = [text.number(word) for word in text.split(line)]
+        values = [number(word) for word in text.split(line)]
         if (
             len(values) < 2
             or values[1] is None
             or not math.isfinite(values[1])
             or text.has_decimal_commas(line)
         ):
-            raise InputError(f"{path}, line {number}: {line.strip()[:60]!r} is not a number and a redshift")
+            raise InputError(
+                f"{path}, line {line_number}: {line.strip()[:60]!r} is not a number and a redshift"
+            )
         redshifts.append(values[1])
     if not redshifts:
         raise InputError(f"{path} lists no redshifts")
