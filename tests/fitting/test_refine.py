@@ -16,15 +16,18 @@ CHECKED = ("log_mstar", "log_sfr", "log_ldust", "log_mdust", "tau_v", "log_age_m
 def test_fresh_models_have_the_fluxes_of_their_full_spectra(small, bands, base, redshift):
     library, filters = small(base), load_filters([*bands, "halpha"])
     full = project(library.emission, filters, library.conventions, redshift)
-    fresh = FreshModels(library, filters, library.conventions, redshift)
+    fresh = FreshModels(
+        library, filters, library.projector(filters, library.conventions, 1)(redshift), redshift
+    )
     _, flux = fresh.stars(library.star_variates)
     visible = full.star_flux > 1e-4 * full.star_flux[:-1].max(axis=0)
     assert flux[visible] == pytest.approx(full.star_flux[visible], rel=0.0046, abs=0)
     assert flux[-1] == pytest.approx(full.star_flux[-1], rel=1e-4, abs=1e-35)
-    assert fresh.dust(library.dust_variates)[1] == pytest.approx(full.dust_flux, rel=1e-5, abs=0)
+    assert fresh.dust(library.dust_variates)[1] == pytest.approx(full.dust_flux, rel=5e-4, abs=0)
 
     formed = library.stellar_prior(library.star_variates).formed
-    *light, absorbed, diffuse = np.einsum("bam,ma->bm", fresh.responses(library.star_variates), formed)
+    by_age = fresh.responses(np.eye(formed.shape[1]))(library.star_variates)
+    *light, absorbed, diffuse = np.einsum("bam,ma->bm", by_age, formed)
     assert np.array(light)[visible] == pytest.approx(flux[visible], rel=0.05, abs=0)
     assert np.log10(absorbed) == pytest.approx(full.stars.values["log_ldust"], abs=1e-3)
     assert diffuse / absorbed == pytest.approx(full.stars.values["fmu_sfh"], abs=1e-3)

@@ -14,6 +14,8 @@ CAUTION = 1.3  # on every variance, so that draws reach a little beyond the post
 NEGLIGIBLE = 0.3  # a mean contribution to chi2
 # How far starlight in the bands that see dust may be from the best pair's: all together, and each alone.
 STARLIGHT_ERRORS = 0.05, 0.03
+UNSEEN = 0.01  # the mean chi2 between the histories and their sums of episodes
+IN_CACHE = 2**16  # numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,18 +46,68 @@ class Misfit:
             rotated = np.vstack([rotated[0], directions[:, variance > NEGLIGIBLE].T @ rotated[1:]])
         return rotated.astype(np.float32)
 
-    def _chi2(self, coordinates: Floats) -> Floats:
-        apart = np.einsum("k...,k...->...", coordinates[1:], coordinates[1:]) + np.float32(1e-30)
-        return self._rotated[0, 0] ** 2 * (apart / (apart + np.square(np.maximum(coordinates[0], 0))))
+    def _chi2(self, along: Floats, apart: Floats) -> Floats:
+        """From the first coordinate and the sum of the others' squares. It overwrites both."""
+        np.maximum(along, 0, out=along)
+        np.maximum(apart, 1e-30, out=apart)
+        along *= along
+        along += apart
+        apart /= along
+        apart *= self._rotated[0, 0] ** 2
+        return apart
 
-    def __call__(self, features: Floats) -> Floats:
-        """Of models whose features have the shape (features, models)."""
-        return self._chi2(self._rotated[:, 1:] @ features)
+    def __call__(self, features: Floats, response: Floats | None = None) -> Floats:
+        """Of models whose features have the shape (features, models).
 
-    def of_products(self, responses: Floats, formed: Floats) -> Floats:
-        """Of shape (settings, histories), from `FreshModels.responses` and an (ages, histories) array."""
-        rows = np.tensordot(self._rotated[:, 1:], responses, 1).transpose(0, 2, 1)
-        return self._chi2((rows.reshape(-1, len(formed)) @ formed).reshape(*rows.shape[:2], -1))
+        With the `response` of one setting, of shape (features, ages), it takes histories in their place.
+        """
+        design = self._rotated[:, 1:]
+        coordinates = (design if response is None else design @ response) @ features
+        return self._chi2(coordinates[0], np.einsum("km,km->m", coordinates[1:], coordinates[1:]))
+
+    def _coordinates(self, responses: Floats) -> Floats:
+        """Of shape (coordinates, episodes, settings)."""
+        rows = self._rotated[:, 1:] @ responses.reshape(len(responses), -1)
+        return rows.reshape(-1, *responses.shape[1:])
+
+    def of_products(self, responses: Floats, amounts: Floats) -> Floats:
+        """Of shape (settings, histories), from the `Responses` and the amounts of a few episodes."""
+        rows = self._coordinates(responses)
+        # The sum of squares is a quadratic form in the amounts, so it too is one matrix product.
+        first, second = np.tri(len(amounts)).nonzero()
+        form = np.einsum("kis,kjs->ijs", rows[1:], rows[1:])[first, second]
+        products = amounts[first] * amounts[second]
+        products[first != second] *= 2
+        chi2 = np.empty((rows.shape[2], amounts.shape[1]), np.float32)
+        step = max(IN_CACHE // amounts.shape[1], 1)
+        for part in (slice(start, start + step) for start in range(0, len(chi2), step)):
+            self._chi2(rows[0, :, part].T @ amounts, np.matmul(form[:, part].T, products, chi2[part]))
+        return chi2
+
+    def episodes(self, responses: Floats, formed: Floats) -> tuple[Floats, Floats]:
+        """A few episodes of which some histories are sums, as far as the data can tell in some settings.
+
+        `responses` are to single age bins, and `formed` has the shape (ages, histories). Returns the mass
+        that each episode forms, of either sign, as (ages, episodes), and their amounts, as (episodes,
+        histories). They are the leading singular vectors of the product of the two, about ten of them.
+        """
+        rows, histories = self._coordinates(responses).astype(float), formed.astype(float)
+        # Scale each history and then each setting to the data, so that what is left out is in units of chi2.
+        histories /= np.maximum(np.abs(rows[0].mean(axis=1) @ histories), 1e-100)
+        rows *= self._rotated[0, 0] / np.maximum(np.abs(histories.mean(axis=1) @ rows[0]), 1e-100)
+        side_by_side = np.concatenate(rows, axis=1)
+        seen, spread = (
+            side_by_side @ side_by_side.T / rows.shape[2],
+            histories @ histories.T / formed.shape[1],
+        )
+        root = np.linalg.cholesky(spread + np.diag(1e-9 * spread.diagonal() + 1e-100))
+        power, directions = np.linalg.eigh(root.T @ seen @ root)
+        kept = slice(min(power.cumsum().searchsorted(UNSEEN), len(power) - 1), None)
+        episodes = root @ directions[:, kept]
+        # With a largest mass of 1, as in the histories, nothing overflows single precision.
+        largest = np.abs(episodes).max(axis=0)
+        measures = seen @ episodes * (largest / np.maximum(power[kept], 1e-100))
+        return (episodes / largest).astype(np.float32), measures.T.astype(np.float32) @ formed
 
     def allowing(self, features: Floats) -> "Misfit":
         """A looser one, which forgives what changes along the last axis of (features, cases, variants)."""

@@ -83,7 +83,8 @@ def _write(recipe: Recipe, folder: Path) -> None:
         raise InputError(f"stars.count needs {needed / 1e9:.1f} GB, more than is free in {folder.parent}")
 
     dust_variates = uniform_variates([recipe.seed, MEMBERS, DUST], dust_count, recipe.dust.dimensions)
-    dust, basis = recipe.dust(dust_variates)
+    dust, terms = recipe.dust(dust_variates)
+    basis = terms.spectra()
     _require_finite("dust", {**dust, "spectrum": basis.basis})
     if basis.shares.min() < 0 or not np.allclose(basis.shares.sum(axis=0), 1, atol=1e-3):
         raise InputError("dust.family must give shares that are not negative and add up to 1")

@@ -128,7 +128,8 @@ class BuiltLibrary:
         """The models at these points of the two unit cubes, in memory."""
         stars = self.stellar_prior(star_variates)
         spectra = np.ascontiguousarray(stars.spectra().T, np.float32)
-        return self._emission(star_variates, stars.values(), spectra, *self.dust_prior(dust_variates))
+        dust, terms = self.dust_prior(dust_variates)
+        return self._emission(star_variates, stars.values(), spectra, dust, terms.spectra())
 
     def _emission(
         self,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -82,13 +83,16 @@ def unit_luminosity(spectrum: Floats, wavelength: Floats) -> Floats:
     return spectrum / np.trapezoid(spectrum, wavelength)
 
 
-def pah_spectrum(wavelength: Floats) -> Floats:
-    """Drude profiles over a near-infrared continuum."""
+@lru_cache(4)
+def _pah_spectrum(grid: bytes) -> Floats:
+    """Drude profiles over a near-infrared continuum. The wavelengths come as bytes, to be the cache's key."""
+    wavelength = np.frombuffer(grid)
     spectrum = PAH_CONTINUUM * unit_luminosity(greybody(wavelength, 850, 1), wavelength)
     microns = wavelength / MICRON
     for centre, width, share in PAH_FEATURES:
         profile = drude(microns, centre, width) * np.exp(-((np.log(microns / centre) / PAH_WINGS) ** 2))
         spectrum += share * unit_luminosity(profile / microns**2, wavelength)
+    spectrum.flags.writeable = False
     return spectrum
 
 
@@ -120,7 +124,7 @@ def grains(
     hot = (1 - fmu) * hot_bc + DIFFUSE_HOT * diffuse_rest
     cold, warm_bc, warm_ism = fmu * xi_cold_ism, (1 - fmu) * xi_warm_bc, DIFFUSE_WARM * diffuse_rest
     parts: list[Greybody | Template] = [
-        Template(pah, pah_spectrum(wavelength)),
+        Template(pah, _pah_spectrum(wavelength.astype(float).tobytes())),
         Greybody(hot / 2, 130.0, 1.0),
         Greybody(hot / 2, 250.0, 1.0),
         Greybody(warm_bc, t_warm, 1.5),

@@ -7,11 +7,13 @@ negative.
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
 from csed.arrays import Floats, Ints
+from csed.models.grids import AGE_EDGES
 from csed.models.priors import Family, dimensions, draw
 
 GYR = 1e9
@@ -147,18 +149,24 @@ class StarFormation:
             bursts["onset"] = np.cumsum(-np.log1p(-bursts["wait"]), axis=1) / bursts["rate"]
         return cls(history, burst, values, bursts, np.broadcast_to(values["age"], (len(variates), 1)))
 
+    def take(self, rows: Ints) -> "StarFormation":
+        """The histories at these positions."""
+        # A fixed parameter has one row for all.
+        values = {name: value[rows] if len(value) > 1 else value for name, value in self.values.items()}
+        bursts = {name: value[rows] for name, value in self.burst_values.items()}
+        return replace(self, values=values, burst_values=bursts, age=self.age[rows])
+
     def in_bursts(self, lookback: Floats) -> Floats:
         """Mass formed in bursts within each look-back time, of shape (models, times)."""
         formed = np.zeros((len(self.age), lookback.shape[-1]))
         if self.burst:
-            within = np.minimum(lookback, self.age)
-            for k, happens in enumerate((self.burst_values["onset"] < self.age).T):
-                rows = np.flatnonzero(happens)
-                if not len(rows):
-                    break
-                one = {name: value[rows, k, None] for name, value in self.burst_values.items()}
-                share = self.burst(one["onset"], one) - self.burst(one["onset"] - within[rows], one)
-                formed[rows] += one["mass"] * share
+            slots, rows = (self.burst_values["onset"] < self.age).T.nonzero()
+            each = {name: value[rows, slots, None] for name, value in self.burst_values.items()}
+            within = np.minimum(lookback, self.age[rows])
+            mass = each["mass"] * (self.burst(each["onset"], each) - self.burst(each["onset"] - within, each))
+            # Within one slot no model comes twice.
+            for start, stop in pairwise([0, *np.bincount(slots).cumsum()]):
+                formed[rows[start:stop]] += mass[start:stop]
         return formed
 
     def smooth(self, lookback: Floats) -> Floats:
@@ -168,3 +176,7 @@ class StarFormation:
     def formed(self, lookback: Floats) -> Floats:
         """All mass formed within each look-back time, of shape (models, times)."""
         return self.smooth(lookback) + self.in_bursts(lookback)
+
+    def in_age_bins(self) -> Floats:
+        """The mass formed in each bin of `AGE_EDGES`, of shape (models, ages)."""
+        return np.diff(self.formed(AGE_EDGES / GYR))

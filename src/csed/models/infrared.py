@@ -1,13 +1,15 @@
 """Dust models from points of the unit cube: their spectra, masses, radio emission and the CMB."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import ClassVar
 
 import numpy as np
 
 from csed.arrays import Floats, Ints
+from csed.compiled import core
 from csed.errors import InputError
 from csed.models.conventions import SOLAR_LUMINOSITY
 from csed.models.dust import MICRON, Greybody, Mixture, Template, greybody, occupation, unit_luminosity
@@ -18,6 +20,7 @@ from csed.photometry.bands import LIGHT_SPEED
 DUST_WAVELENGTH = MICRON * log_grid([1.0, 3.0, 18.0, 5e3], [30, 200, 50])
 RADIO_WAVELENGTH = np.r_[DUST_WAVELENGTH[:-1], MICRON * log_grid([5e3, 1e7], [25])]
 TEMPERATURE_STEP = 0.01  # in ln T; interpolating over it is accurate to 0.1% down to a hundredth of the peak
+PIECE_ROWS = 16  # temperatures
 CMB_TEMPERATURE = 2.7255  # K
 
 SOLAR_MASS = 1.989e33  # g
@@ -29,12 +32,12 @@ SMALL_GRAINS = 1.117  # the official library's dust mass over that of its greybo
 FIR_RANGE, FIR_FREQUENCY, RADIO_FREQUENCY = (42.5 * MICRON, 122.5 * MICRON), 3.75e12, 1.4e9
 RADIO_PARTS = ((0.1, -0.1), (0.9, -0.8))  # share at 1.4 GHz and slope in L_nu: free-free, synchrotron
 
-_Node = tuple[Floats, float, float, float]  # a row of the basis: spectrum, temperature, beta and dust mass
+_Term = tuple[Ints | int, Floats | float]  # each model's row of a basis, and its share
 
 
 @dataclass(frozen=True, eq=False)
-class BasisSpectra:
-    """`Spectra` that are each a sum of a few rows of one small basis.
+class Basis:
+    """The spectra that dust models are sums of.
 
     Attributes
     ----------
@@ -42,17 +45,12 @@ class BasisSpectra:
         Of shape (rows, wavelengths).
     temperature, beta
         Of each row that the microwave background heats and outshines; the temperature of others is zero.
-    rows, shares
-        Of shape (terms, models).
     """
 
     wavelength: Floats
     basis: Floats
     temperature: Floats
     beta: Floats
-    rows: Ints
-    shares: Floats
-    batch: ClassVar[int] = 2
 
     @cached_property
     def _emissivity(self) -> Floats:
@@ -73,13 +71,18 @@ class BasisSpectra:
         basis[heated] = self._emissivity[rows][heated] * contrast
         return basis
 
-    def sums(self, per_row: Floats) -> Floats:
-        """For something linear in the spectrum, its value for each model from that for each basis row."""
-        per_row = per_row.astype(np.float32)
-        total = np.zeros(self.rows.shape[1], np.float32)
-        for rows, shares in zip(self.rows, self.shares, strict=True):
-            total += per_row.take(rows) * shares
-        return total
+    def fluxes(self, weights: Floats, redshift: float) -> Floats:
+        """Of shape (bands, rows), for weights of shape (bands, wavelengths)."""
+        return _product(weights, self.basis_at(redshift).T)
+
+
+@dataclass(frozen=True, eq=False)
+class BasisSpectra(Basis):
+    """`Spectra` that are each a sum of a few rows of one small basis. See `Terms` for the other fields."""
+
+    rows: Ints
+    shares: Floats
+    batch: ClassVar[int] = 1
 
     def spectrum(self, index: int, redshift: float = 0.0) -> Floats:
         """One model's spectrum."""
@@ -87,12 +90,40 @@ class BasisSpectra:
 
     def project(self, weights: Floats, redshifts: Floats, threads: int) -> Floats:
         """See `Spectra.project`."""
-        flux = np.empty((*weights.shape[:2], self.rows.shape[1]), np.float32)
-        for at_redshift, bands, redshift in zip(flux, weights, redshifts, strict=True):
-            basis = self.basis_at(redshift)
-            for row, band in zip(at_redshift, bands, strict=True):
-                row[:] = self.sums(np.einsum("rw,w->r", basis, band))
-        return flux
+        tables = map(self.fluxes, weights, redshifts)
+        return np.array([_sums(table, self.rows, self.shares) for table in tables])
+
+
+@dataclass(frozen=True, eq=False)
+class Piece(Basis):
+    """A few rows that every basis which needs them shares, so what follows from them can be cached.
+
+    `totals` holds the dust mass and the luminosity in `FIR_RANGE` of each, and has the shape (2, rows).
+    """
+
+    totals: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """Dust models as sums of the rows of some `pieces`, laid end to end.
+
+    `rows` and `shares` have the shape (terms, models).
+    """
+
+    pieces: list[Piece]
+    rows: Ints
+    shares: Floats
+
+    def sums(self, of_piece: Callable[[Piece], Floats]) -> Floats:
+        """Quantities that are linear in the spectrum, of shape (quantities, models), from those of rows."""
+        return _sums(np.concatenate(list(map(of_piece, self.pieces)), axis=1), self.rows, self.shares)
+
+    def spectra(self) -> BasisSpectra:
+        """The same models with a basis of their own."""
+        columns = zip(*((piece.basis, piece.temperature, piece.beta) for piece in self.pieces), strict=True)
+        basis, temperature, beta = map(np.concatenate, columns)
+        return BasisSpectra(self.pieces[0].wavelength, basis, temperature, beta, self.rows, self.shares)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,77 +147,104 @@ class DustPrior:
         """The prior of each variate."""
         return by_variate(self.emission.priors) + ([self.q_ir] * self.q_ir.dimensions if self.q_ir else [])
 
-    def __call__(self, variates: Floats) -> tuple[dict[str, Floats], BasisSpectra]:
+    def __call__(self, variates: Floats) -> tuple[dict[str, Floats], Terms]:
         """The `Models.values` and spectra of the models at these points, of shape (models, `dimensions`)."""
         count = len(variates)
-        wavelength = RADIO_WAVELENGTH if self.q_ir else DUST_WAVELENGTH
         drawn = draw(self.emission.priors, variates)
-        mixture = self.emission(wavelength, drawn)
+        mixture = self.emission(_wavelength(bool(self.q_ir)), drawn)
         if not isinstance(mixture, Mixture):
             raise InputError("dust.family must return a Mixture")
-
-        table: list[_Node] = []
-        rows, shares = [], []
-        for part in mixture.parts:
-            nodes, terms = _expand(part, wavelength)
-            for row, share in terms:
-                rows.append(np.broadcast_to(len(table) + row, (count, 1))[:, 0])
-                shares.append(np.broadcast_to(share, (count, 1))[:, 0])
-            table += nodes
-        basis, temperature, beta, mass = map(np.array, zip(*table, strict=True))
-
-        def spectra() -> BasisSpectra:
-            terms = np.array(rows, np.int32), np.array(shares, np.float32)
-            return BasisSpectra(wavelength, basis, temperature * self.cmb, beta, *terms)
-
-        thermal = spectra()
+        terms = self._terms(mixture.parts, count)
+        mass, far_infrared = terms.sums(lambda piece: piece.totals)
         values = scalars({**drawn, **mixture.values, "fmu_ir": mixture.fmu}, count)
-        values["log_mdust"] = np.log10(SMALL_GRAINS * thermal.sums(mass))
+        values["log_mdust"] = np.log10(SMALL_GRAINS * mass)
         if self.q_ir:
             values["q_ir"] = np.broadcast_to(self.q_ir(variates[:, -1:])[:, 0], count)
-            inside = (wavelength > FIR_RANGE[0]) & (wavelength < FIR_RANGE[1])
-            far_infrared = thermal.sums(np.trapezoid(basis * inside, wavelength))
-            rows.append(np.full(count, len(basis)))
-            shares.append(far_infrared / FIR_FREQUENCY / 10 ** values["q_ir"])
-            basis, temperature, beta = (
-                np.r_[basis, [_radio(wavelength)]],
-                np.r_[temperature, 0],
-                np.r_[beta, 0],
-            )
-        return {name: value.astype(np.float32) for name, value in values.items()}, spectra()
+            terms.shares[-1] = far_infrared / FIR_FREQUENCY / 10 ** values["q_ir"]
+        return {name: value.astype(np.float32) for name, value in values.items()}, terms
+
+    def _terms(self, parts: Sequence[Greybody | Template], count: int) -> Terms:
+        """Radio emission comes last, with no share as yet."""
+        expansions = [self._expand(part) for part in parts]
+        if self.q_ir:
+            expansions.append(([_radio()], [(0, 0.0)]))
+        shape = sum(len(terms) for _, terms in expansions), count, 1
+        rows, shares = np.empty(shape, np.int32), np.empty(shape, np.float32)
+        start, places = 0, iter(range(len(rows)))
+        for pieces, terms in expansions:
+            for (row, share), place in zip(terms, places, strict=False):
+                rows[place], shares[place] = start + row, share
+            start += sum(len(piece.basis) for piece in pieces)
+        return Terms([piece for pieces, _ in expansions for piece in pieces], rows[..., 0], shares[..., 0])
+
+    def _expand(self, part: Greybody | Template) -> tuple[list[Piece], list[_Term]]:
+        """The pieces that a part needs, and its terms among their rows."""
+        radio = bool(self.q_ir)
+        if isinstance(part, Template):
+            return [_template(radio, np.asarray(part.spectrum, float).tobytes())], [(0, part.share)]
+        beta = float(part.beta)
+        if np.ndim(part.temperature) == 0:
+            return [_greybodies(radio, self.cmb, beta, float(part.temperature), 1)], [(0, part.share)]
+        position = np.log(part.temperature) / TEMPERATURE_STEP
+        node = np.floor(position)
+        starts = range(int(node.min() // PIECE_ROWS * PIECE_ROWS), int(node.max()) + 2, PIECE_ROWS)
+        coldest = (math.exp(TEMPERATURE_STEP * start) for start in starts)
+        pieces = [_greybodies(radio, self.cmb, beta, each, PIECE_ROWS) for each in coldest]
+        row, above = (node - starts[0]).astype(np.int32), position - node
+        return pieces, [(row, part.share * (1 - above)), (row + 1, part.share * above)]
 
 
-def _expand(part: Greybody | Template, wavelength: Floats) -> tuple[list[_Node], list[tuple[Ints, Floats]]]:
-    """The basis rows that a part needs, and each model's terms among them."""
-    first = np.zeros((1, 1), int)
-    if isinstance(part, Template):
-        return [(unit_luminosity(part.spectrum, wavelength), 0, 0, 0)], [(first, part.share)]
-    if np.isscalar(part.temperature):
-        return _greybodies(wavelength, np.array([part.temperature]), part.beta), [(first, part.share)]
-    node, above = np.divmod(np.log(part.temperature) / TEMPERATURE_STEP, 1)
-    temperatures = np.exp(TEMPERATURE_STEP * np.arange(node.min(), node.max() + 2))
-    row = (node - node.min()).astype(int)
-    terms = [(row, part.share * (1 - above)), (row + 1, part.share * above)]
-    return _greybodies(wavelength, temperatures, part.beta), terms
+def _product(weights: Floats, rows: Floats) -> Floats:
+    """``weights @ rows`` in single precision. Unlike BLAS's, its bits never depend on threads."""
+    return core.weighted_sums(np.ascontiguousarray(weights, "f4"), np.ascontiguousarray(rows, "f4"), 1)
 
 
-@lru_cache(4096)
-def _greybody_node(radio: bool, temperature: float, beta: float) -> _Node:
-    """Cached, because refining one galaxy asks for the same hundred several times."""
-    wavelength = RADIO_WAVELENGTH if radio else DUST_WAVELENGTH
-    spectrum = greybody(wavelength, temperature, beta)
-    luminosity = np.trapezoid(spectrum, wavelength)
+def _sums(per_row: Floats, rows: Ints, shares: Floats) -> Floats:
+    """See `Terms.sums`. Terms in which all models have one row need no look-up."""
+    common = (rows == rows[:, :1]).all(axis=1)
+    total = _product(per_row[:, rows[common, 0]], shares[common])
+    for term in np.flatnonzero(~common):
+        found = per_row.take(rows[term], axis=1, mode="clip")
+        found *= shares[term]
+        total += found
+    return total
+
+
+def _wavelength(radio: bool) -> Floats:
+    return RADIO_WAVELENGTH if radio else DUST_WAVELENGTH
+
+
+def _piece(
+    wavelength: Floats, basis: Floats, temperature: Floats | float, beta: float, mass: Floats | float
+) -> Piece:
+    inside = (wavelength > FIR_RANGE[0]) & (wavelength < FIR_RANGE[1])
+    ones = np.ones(len(basis))
+    totals = np.array([ones * mass, np.trapezoid(basis * inside, wavelength)], np.float32)
+    return Piece(wavelength, basis, ones * temperature, ones * beta, totals)
+
+
+@lru_cache(64)
+def _template(radio: bool, spectrum: bytes) -> Piece:
+    wavelength = _wavelength(radio)
+    return _piece(wavelength, unit_luminosity(np.frombuffer(spectrum), wavelength)[None], 0, 0, 0)
+
+
+@lru_cache(256)
+def _greybodies(radio: bool, cmb: bool, beta: float, coldest: float, count: int) -> Piece:
+    """At temperatures that are `TEMPERATURE_STEP` apart."""
+    wavelength, temperature = _wavelength(radio), coldest * np.exp(TEMPERATURE_STEP * np.arange(count))
+    spectra = greybody(wavelength, temperature[:, None], beta)
+    luminosity = np.asarray(np.trapezoid(spectra, wavelength))
     # L_lambda = 4 pi M kappa(lambda) B_lambda(T), and `greybody` has its wavelengths in µm.
     per_gram = 4 * math.pi * KAPPA * (KAPPA_WAVELENGTH / MICRON) ** beta * FIRST_RADIATION_CONSTANT * 1e12
-    return spectrum / luminosity, temperature, beta, SOLAR_LUMINOSITY / SOLAR_MASS / (per_gram * luminosity)
+    mass = SOLAR_LUMINOSITY / SOLAR_MASS / (per_gram * luminosity)
+    return _piece(wavelength, spectra / luminosity[:, None], temperature * cmb, beta, mass)
 
 
-def _greybodies(wavelength: Floats, temperatures: Floats, beta: float) -> list[_Node]:
-    return [_greybody_node(wavelength is RADIO_WAVELENGTH, t, float(beta)) for t in temperatures.tolist()]
-
-
-def _radio(wavelength: Floats) -> Floats:
+@cache
+def _radio() -> Piece:
     """L_lambda for an L_nu of 1 at 1.4 GHz. It is left out where it would be lost under the dust's."""
+    wavelength = RADIO_WAVELENGTH
     frequency = LIGHT_SPEED / wavelength
     l_nu = sum(share * (frequency / RADIO_FREQUENCY) ** slope for share, slope in RADIO_PARTS)
-    return l_nu * frequency / wavelength * (wavelength > FIR_RANGE[0])
+    return _piece(wavelength, (l_nu * frequency / wavelength * (wavelength > FIR_RANGE[0]))[None], 0, 0, 0)

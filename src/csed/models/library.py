@@ -49,6 +49,9 @@ class BandFluxes:
         C-contiguous float32 of shape (bands, models): flux density times 4 pi D_L**2, in Lsun/Hz.
     max_age
         Stellar models older than this many years are left out.
+    weights
+        What multiplies a stellar and a dust spectrum to give those rows, each of shape (bands, wavelengths).
+        Only a projector that interpolates gives them.
     """
 
     stars: Models
@@ -58,6 +61,7 @@ class BandFluxes:
     star_flux: Floats
     dust_flux: Floats
     max_age: float = float("inf")
+    weights: tuple[Floats, Floats] | None = None
 
 
 class Spectra(Protocol):

@@ -89,6 +89,12 @@ class Populations:
         spectra += ionising[:, :, None] * per_photon[:, None, :]
         return replace(self, spectra=spectra.astype(np.float32), ionising=ionising)
 
+    @property
+    def lines(self) -> tuple[Floats, Floats]:
+        """The wavelengths of the `BALMER_LINES`, and their luminosities: (metallicities, ages, lines)."""
+        centres, energies = np.array([*BALMER_LINES.values()]).T
+        return centres, self.ionising[:, :, None] * energies
+
     def shares(self, metallicity: Floats) -> Floats:
         """The share of each tabulated metallicity in each given one: linear in its logarithm."""
         return _hats(np.log(metallicity), np.log(self.metallicity))
@@ -106,13 +112,18 @@ def combine(table: Floats, shares: Floats, mass: Floats) -> Floats:
     mass
         Formed in each of the first few age bins, or in all, of shape (models, ages).
     """
-    total = np.zeros((len(mass), table.shape[2]), table.dtype)
-    for share, layer in zip(shares.T, table, strict=True):
-        rows = np.flatnonzero(share)
-        total[rows] += (mass[rows] * share[rows, None]).astype(table.dtype) @ layer[: mass.shape[1]]
+    total = np.empty((len(mass), table.shape[2]), table.dtype)
+    shares, mass = shares.astype(table.dtype), mass.astype(table.dtype, copy=False)
+    # A model has a share in two neighbouring metallicities at most.
+    lowest = (shares > 0).argmax(axis=1)
+    for low in np.flatnonzero(np.bincount(lowest)):
+        rows, pair = np.flatnonzero(lowest == low), slice(low, low + 2)
+        masses = (shares[rows, pair, None] * mass[rows, None]).reshape(len(rows), -1)
+        total[rows] = masses @ table[pair, : mass.shape[1]].reshape(masses.shape[1], -1)
     return total
 
 
 def _hats(x: Floats, nodes: Floats) -> Floats:
     """Weights of linear interpolation, of shape (points, nodes)."""
-    return np.column_stack([np.interp(x, nodes, unit) for unit in np.eye(len(nodes))])
+    places = np.arange(len(nodes))
+    return np.maximum(1 - np.abs(np.interp(x, nodes, places) - places[:, None]), 0).T

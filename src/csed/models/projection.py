@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import compress
+from typing import ClassVar
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class DenseSpectra:
 
     wavelength: Floats
     luminosity: Floats
-    batch: int = 2
+    batch: ClassVar[int] = 1
 
     def spectrum(self, index: int, redshift: float = 0.0) -> Floats:
         """One model's spectrum."""
@@ -162,23 +163,35 @@ class _Lattice:
     def __init__(self, integrator: Integrator, step: float) -> None:
         self.integrator, self.step, self.batch = integrator, step, integrator.spectra.batch
         # A catalogue is fitted in order of redshift, so only the latest nodes are wanted again.
-        self.nodes = shared_cache(self._integrate, 2 if self.batch > 4 else 4)
+        self.nodes = shared_cache(self._integrate, 2 if self.batch > 1 else 8)
 
-    def _integrate(self, batch: int) -> tuple[Bools, Floats]:
+    def _integrate(self, batch: int) -> tuple[Bools, Floats, Floats]:
         # A galaxy uses nodes on both sides of it, so take every band that is wanted one step further out.
         redshifts = np.expm1(self.step * np.arange(batch * self.batch - 1, (batch + 1) * self.batch + 1))
-        bands = self.integrator.sees(redshifts[0]) | self.integrator.sees(redshifts[-1])
-        return bands, self.integrator.fluxes(bands, redshifts[1:-1])
+        integrator, nodes = self.integrator, redshifts[1:-1]
+        bands = integrator.sees(redshifts[0]) | integrator.sees(redshifts[-1])
+        weights = np.array([integrator.weights(bands, redshift) for redshift in nodes])
+        return (
+            bands,
+            integrator.spectra.project(weights, nodes, integrator.threads),
+            weights.astype(np.float32),
+        )
 
-    def _node(self, node: int, wanted: Bools) -> Floats:
-        bands, fluxes = self.nodes(node // self.batch)
-        flux = fluxes[node % self.batch]
-        return flux if np.array_equal(bands, wanted) else flux[wanted[bands]]
+    def _node(self, part: int, node: int, wanted: Bools) -> Floats:
+        bands, *parts = self.nodes(node // self.batch)
+        rows = parts[part][node % self.batch]
+        return rows if np.array_equal(bands, wanted) else rows[wanted[bands]]
 
-    def at(self, wanted: Bools, redshift: float) -> Floats:
+    def _between(self, part: int, wanted: Bools, redshift: float) -> Floats:
         share, node = math.modf(math.log1p(redshift) / self.step)
-        below = self._node(int(node), wanted)
-        return core.blend(below, self._node(int(node) + 1, wanted), share) if share else below
+        below = self._node(part, int(node), wanted)
+        return core.blend(below, self._node(part, int(node) + 1, wanted), share) if share else below
+
+    def fluxes(self, wanted: Bools, redshift: float) -> Floats:
+        return self._between(0, wanted, redshift)
+
+    def weights(self, wanted: Bools, redshift: float) -> Floats:
+        return self._between(1, wanted, redshift)
 
 
 def _lattice_step(filters: Sequence[Filter], spectra: Spectra) -> float:
@@ -197,7 +210,15 @@ def lattice_projector(
 ) -> Projector:
     """Band fluxes at any redshift. Integrating a library costs more than a fit, so nodes are shared."""
     stars, dust = (
-        _Lattice(integrator, _lattice_step(filters, integrator.spectra)).at
+        _Lattice(integrator, _lattice_step(filters, integrator.spectra))
         for integrator in integrators(emission, filters, conventions, threads)
     )
-    return lru_cache(1)(checked_projector(emission, filters, conventions, stars, dust))
+    checked = checked_projector(emission, filters, conventions, stars.fluxes, dust.fluxes)
+
+    @lru_cache(1)
+    def at(redshift: float) -> BandFluxes:
+        fluxes = checked(redshift)
+        weights = stars.weights(fluxes.sees_stars, redshift), dust.weights(fluxes.sees_dust, redshift)
+        return replace(fluxes, weights=weights)
+
+    return at

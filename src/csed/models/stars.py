@@ -17,6 +17,12 @@ from csed.models.priors import Family, Prior, by_variate, dimensions, draw, scal
 TINY = 1e-30  # stands for zero in a logarithm
 BURST_WINDOWS = {"1e6": 1e6, "1e7": 1e7, "1e8": 1e8, "1e9": 1e9, "2e9": 2e9}  # yr
 V_RANGE, R_RANGE = (5050.0, 5950.0), (5500.0, 6900.0)  # Å
+# The columns of `StellarPrior.coarse`.
+ABSORBING, V_COLUMN, LINES = (
+    slice(-1 - len(BALMER_LINES)),
+    -1 - len(BALMER_LINES),
+    slice(-len(BALMER_LINES), None),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,19 +63,30 @@ class StellarPrior:
         """Only the histories of the models at these points."""
         return StarFormation.drawn(self.history, self.burst, variates[:, self._starts[1] :])
 
+    def distinct_histories(self, variates: Floats) -> tuple[StarFormation, Ints]:
+        """The histories at these points without repeats, and which of them each point has.
+
+        Models that were drawn for one galaxy share a few.
+        """
+        # Each row as one value, which is quick to sort. The first column is for a history with no variates.
+        rows = np.zeros((len(variates), 1 + self.dimensions - self._starts[1]), variates.dtype)
+        rows[:, 1:] = variates[:, self._starts[1] :]
+        _, first, which = np.unique(rows.view(f"V{rows.itemsize * rows.shape[1]}")[:, 0], True, True)
+        return self.star_formation(variates[first]), which
+
     def __call__(self, variates: Floats) -> "Stars":
         """The models at these points, of shape (models, `dimensions`)."""
         setting = self.setting(variates)
-        star_formation = self.star_formation(variates)
-        formed = np.diff(star_formation.formed(AGE_EDGES / GYR))
+        histories, which = self.distinct_histories(variates)
+        star_formation, formed = histories.take(which), histories.in_age_bins()[which]
         formed /= np.einsum("ma,ma->m", formed, setting.shares @ self.populations.mass)[:, None]
         return Stars(self, setting, star_formation, formed)
 
     @cached_property
     def coarse(self) -> tuple[Floats, Floats]:
-        """Wavelengths, and the populations' luminosities there, of broad blocks and then of the V band.
+        """Wavelengths, and the populations' luminosities there, of broad blocks, the V band and the lines.
 
-        Summing absorption over these blocks is accurate to 0.1%, and ten times cheaper than over the spectra.
+        Summing absorption over the blocks is accurate to 0.1%, and ten times cheaper than over the spectra.
         """
         wavelength = STELLAR_WAVELENGTH
         steps = np.log(np.r_[300, 600, np.geomspace(912, 2.5e4, 45), 4e4, 8e4])
@@ -78,7 +95,9 @@ class StellarPrior:
         weight = member * np.diff(cell_edges(wavelength))[:, None]
         light = self.populations.spectra.mean(axis=(0, 1))[:, None] * weight + TINY * member
         centre = np.exp(np.log(wavelength) @ light / light.sum(axis=0))
-        return np.r_[centre[:-1], V_BAND], (self.populations.spectra @ weight).astype(np.float32)
+        line_centres, lines = self.populations.lines
+        table = np.concatenate([self.populations.spectra @ weight, lines], axis=2, dtype=np.float32)
+        return np.r_[centre[:-1], V_BAND, line_centres], table
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +164,10 @@ class Stars:
         """The light that escapes, for a `table` as in `light` whose columns lie at these wavelengths."""
         young, old = self.light(table)
         diffuse, clouds = self.setting.transmission(wavelength)
-        return (young * clouds + old) * diffuse
+        young *= clouds
+        young += old
+        young *= diffuse
+        return young
 
     def spectra(self) -> Floats:
         """Attenuated L_lambda in Lsun/Å at `STELLAR_WAVELENGTH`, of shape (models, wavelengths)."""
@@ -157,21 +179,20 @@ class Stars:
         young, old = self.light(table)
         diffuse, clouds = self.setting.transmission(wavelength)
         leaving_clouds = young * clouds + old
-        in_clouds = (young * (1 - clouds))[:, :-1].sum(axis=1)
-        in_diffuse = (leaving_clouds * (1 - diffuse))[:, :-1].sum(axis=1)
+        in_clouds = (young * (1 - clouds))[:, ABSORBING].sum(axis=1)
+        in_diffuse = (leaving_clouds * (1 - diffuse))[:, ABSORBING].sum(axis=1)
         absorbed = np.maximum(in_clouds + in_diffuse, TINY)
-        escaping_v = np.maximum((leaving_clouds * diffuse)[:, -1] / (young + old)[:, -1], TINY)
+        escaping = leaving_clouds * diffuse
+        escaping_v = np.maximum(escaping[:, V_COLUMN] / (young[:, V_COLUMN] + old[:, V_COLUMN]), TINY)
         diffuse_v, clouds_v = self.prior.attenuation(np.array([[V_BAND]]), self.setting.attenuation)
 
         age = self.star_formation.age * GYR
         total = self.formed.sum(axis=1)
         log_sfr = self._log_sfr(1e8)
-        ionising = self.prior.populations.ionising[:, :, None] * [e for _, e in BALMER_LINES.values()]
-        lines = self.attenuated(ionising, np.array([centre for centre, _ in BALMER_LINES.values()]))
         drawn = {**self.star_formation.values, **self.setting.attenuation}
         values = {
             **scalars({"tau_v": diffuse_v + clouds_v, "tau_v_ism": diffuse_v, **drawn}, len(total)),
-            **dict(zip(BALMER_LINES, lines.T, strict=True)),
+            **dict(zip(BALMER_LINES, escaping[:, LINES].T, strict=True)),
             "age": age[:, 0],
             "metallicity": self.setting.metallicity,
             "log_sfr": log_sfr,
@@ -219,7 +240,8 @@ class DrawnHistories:
 
     def formed(self, index: Ints, lookback: Floats) -> Floats:
         """Mass formed within each look-back time (yr), of shape (models, times)."""
-        formed = self.prior().star_formation(self.variates[index]).formed(np.append(lookback / GYR, np.inf))
+        histories, which = self.prior().distinct_histories(self.variates[index])
+        formed = histories.formed(np.append(lookback / GYR, np.inf))[which]
         return formed[:, :-1] * (10 ** self.log_mformed[index].astype(float) / formed[:, -1])[:, None]
 
     def rate(self, index: Ints, lookback: Floats) -> Floats:

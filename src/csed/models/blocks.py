@@ -1,0 +1,85 @@
+"""The populations' light in some bands, cut into blocks across which attenuation is taken as constant."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from csed.arrays import Floats, Ints
+from csed.models.grids import STELLAR_WAVELENGTH
+from csed.models.populations import BALMER_LINES, Populations
+from csed.models.projection import JANSKY_IN_CGS
+from csed.models.stars import TINY
+from csed.photometry.bands import Filter
+
+# The width of a block at 2000 Å, in ln(wavelength): for fluxes good to 0.002 dex, and for those that only
+# guide draws. Blocks widen to the red, where the depth is less. Each width comes with the share of a band's
+# light, at either end, that may go with the last block there.
+FINE, ROUGH = (0.007, 1e-4), (0.07, 0.0014)
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """The blocks of several bands, one after another.
+
+    Attributes
+    ----------
+    light
+        Of shape (blocks, metallicities, ages).
+    wavelength
+        Of each block.
+    ends
+        Where each band's blocks begin, and where the last band's end.
+    """
+
+    light: Floats
+    wavelength: Floats
+    ends: Ints
+
+    def with_band(self, light: Floats, wavelength: Floats) -> "Blocks":
+        """These, and the blocks of one more band."""
+        return Blocks(
+            np.concatenate([self.light, light]),
+            np.append(self.wavelength, wavelength),
+            np.append(self.ends, self.ends[-1] + len(light)),
+        )
+
+
+class Cutter:
+    """Makes the `Blocks` of some populations."""
+
+    def __init__(self, populations: Populations) -> None:
+        # The lines follow the spectrum's own points, so a line is a band like any other.
+        centres, lines = populations.lines
+        light = np.concatenate([populations.spectra, lines], axis=2, dtype=np.float32)
+        self._shape, self._wavelength = populations.mass.shape, np.append(STELLAR_WAVELENGTH, centres)
+        self._light = np.ascontiguousarray(light.reshape(-1, len(self._wavelength)).T)
+        self._typical = light[0, light.shape[1] // 2].astype(float) + TINY
+
+    def __call__(self, bands: Iterable[Filter], weights: Floats, width: float, wing: float) -> Blocks:
+        """For bands with these weights on a stellar spectrum. `width` and `wing` are as in `FINE`."""
+        lines = [[JANSKY_IN_CGS * (name == f"l_{band.line}") for name in BALMER_LINES] for band in bands]
+        weights = np.hstack([weights, np.reshape(lines, (-1, len(BALMER_LINES)))])
+        band, point = weights.nonzero()
+        weight, wavelength = weights[band, point], self._wavelength[point]
+        light, steps = np.abs(weight) * self._typical[point], -2 * np.sqrt(2000 / wavelength) / width
+
+        # Each band's light adds up to 1, so the running sum passes its number where it begins.
+        light /= np.bincount(band, light)[band]
+        firsts = band.searchsorted(np.arange(len(weights) + 1))
+        begins = np.cumsum(np.diff(band, prepend=-1) > 0) - 1
+        low, high = steps[light.cumsum().searchsorted([begins + wing, begins + 1 - wing])]
+        count = (high - low).astype(int) + 1
+        place = ((steps - low) * count / np.maximum(high - low, 1e-9)).clip(0, count - 1).astype(int)
+        is_new = (np.diff(place, prepend=-1) != 0) | (np.diff(band, prepend=-1) != 0)
+        block, ends = is_new.cumsum() - 1, np.append(0, is_new.cumsum())[firsts]
+
+        sums = np.empty((ends[-1], self._light.shape[1]), np.float32)
+        for (first, last), (start, stop) in zip(pairwise(firsts), pairwise(ends), strict=True):
+            if last > first:
+                member = np.zeros((stop - start, point[last - 1] + 1 - point[first]), np.float32)
+                member[block[first:last] - start, point[first:last] - point[first]] = weight[first:last]
+                np.matmul(member, self._light[point[first] : point[last - 1] + 1], sums[start:stop])
+        centres = np.exp(np.bincount(block, light * np.log(wavelength)) / np.bincount(block, light))
+        return Blocks(sums.reshape(-1, *self._shape), centres, ends)
