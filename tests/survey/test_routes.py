@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
@@ -81,6 +82,22 @@ def test_process_pool_with_products(fitter, catalog, expected, out):
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as executor:
         assert_same(fitter.fit_catalog(catalog, executor=executor, out=out, products=[Extras()]), expected)
     assert csed.read_results(out).arrays["pair"][40, 0] == 40
+
+
+def test_an_executors_threads_open_the_library_in_turn(fitter, photometry, monkeypatch):
+    events, initialise = [], csed.Fitter.__init__
+
+    def slowly(*arguments, **options):
+        events.append("in")
+        time.sleep(0.1)
+        initialise(*arguments, **options)
+        events.append("out")
+
+    monkeypatch.setattr(csed.Fitter, "__init__", slowly)
+    with ThreadPoolExecutor(2) as executor:
+        fitter.fit_catalog(photometry[:4], executor=executor)
+    assert len(events) > 2
+    assert events == ["in", "out"] * (len(events) // 2)
 
 
 def test_dask(fitter, catalog, expected, fitted):

@@ -25,6 +25,8 @@ MAX_PROCESSES = 4  # each holds its own band fluxes
 WORTH_PROCESSES = 200  # galaxies; with fewer, starting them takes as long as they save
 
 _kept = threading.local()
+# Opening a library parses NumPy's headers with `ast`, which in some releases of Python is not thread-safe.
+_opening = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,8 @@ def open_slots(job: Job, pool: Pool | None) -> Iterator[list[Slot]]:
 def _fit_elsewhere(pickled_job: bytes, rows: Ints, batch: Catalog) -> Part:
     # A worker keeps its fitter between batches, and with it the library's fluxes at the last redshift.
     if getattr(_kept, "pickled_job", None) != pickled_job:
-        _kept.worker, _kept.pickled_job = Worker(pickle.loads(pickled_job)), pickled_job
+        with _opening:
+            _kept.worker, _kept.pickled_job = Worker(pickle.loads(pickled_job)), pickled_job
     with threadpool_limits(1, "blas"):
         return _kept.worker.fit(rows, batch)
 
