@@ -29,8 +29,8 @@ def test_fresh_models_have_the_fluxes_of_their_full_spectra(small, bands, base, 
     by_age = fresh.responses(np.eye(formed.shape[1]))(library.star_variates)
     *light, absorbed, diffuse = np.einsum("bam,ma->bm", by_age, formed)
     assert np.array(light)[visible] == pytest.approx(flux[visible], rel=0.05, abs=0)
-    assert np.log10(absorbed) == pytest.approx(full.stars.values["log_ldust"], abs=1e-3)
-    assert diffuse / absorbed == pytest.approx(full.stars.values["fmu_sfh"], abs=1e-3)
+    assert np.log10(absorbed) == pytest.approx(full.stars.values["log_ldust"], abs=4e-3)
+    assert diffuse / absorbed == pytest.approx(full.stars.values["fmu_sfh"], abs=3e-3)
 
 
 def test_weighted_draws_follow_the_uniform_prior():

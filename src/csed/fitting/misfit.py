@@ -15,6 +15,7 @@ NEGLIGIBLE = 0.3  # a mean contribution to chi2
 # How far starlight in the bands that see dust may be from the best pair's: all together, and each alone.
 STARLIGHT_ERRORS = 0.05, 0.03
 UNSEEN = 0.01  # the mean chi2 between the histories and their sums of episodes
+MOST_EPISODES = 24  # more would be finer than the rough responses are
 IN_CACHE = 2**16  # numbers
 
 
@@ -102,7 +103,7 @@ class Misfit:
         )
         root = np.linalg.cholesky(spread + np.diag(1e-9 * spread.diagonal() + 1e-100))
         power, directions = np.linalg.eigh(root.T @ seen @ root)
-        kept = slice(min(power.cumsum().searchsorted(UNSEEN), len(power) - 1), None)
+        kept = slice(-int(np.clip(np.count_nonzero(power.cumsum() > UNSEEN), 1, MOST_EPISODES)), None)
         episodes = root @ directions[:, kept]
         # With a largest mass of 1, as in the histories, nothing overflows single precision.
         largest = np.abs(episodes).max(axis=0)

@@ -81,7 +81,7 @@ class Sampler:
         absorbed = 10 ** stars["log_ldust"][:MEMBERS]
         self._absorbed = np.array([absorbed, absorbed * stars["fmu_sfh"][:MEMBERS]])
         self._dust_penalty = RULED_OUT * ~conventions.allows(dust)[:MEMBERS]
-        self.youngest = float(self._pool.age.min())
+        self.youngest = float(self._pool.age[0])
 
     def draw(
         self, guides: Guides, fluxes: BandFluxes, fresh: FreshModels, generator: np.random.Generator
@@ -115,6 +115,7 @@ class Sampler:
     ) -> Sample:
         pool, members = self._pool, self._library.star_variates
         features = np.vstack([fluxes.star_flux[:, :MEMBERS], self._absorbed])
+        # Members that are too old for this redshift still show which settings fit.
         proposal, nearest = _near_members(self._broad_setting, members, misfit(features))
         misfit = replace(misfit, typical=features[:, nearest[:200]])
 
@@ -123,8 +124,9 @@ class Sampler:
         draws = proposal.draw(settings, generator)
         by_age = fresh.responses(np.eye(len(pool.formed)))(np.vstack([proposal.centre, draws.variates]))
         best = _Histories.at(self._library.stellar_prior, members[nearest[:4]])
-        chi2 = misfit.allowing(best.formed.T @ by_age)(pool.formed, by_age[..., 0])
-        closeness = (pool.age <= fluxes.max_age) / (1 + (chi2 - chi2.min()) / 10)
+        young_enough = pool.formed[:, : pool.age.searchsorted(fluxes.max_age, side="right")]
+        chi2 = misfit.allowing(best.formed.T @ by_age)(young_enough, by_age[..., 0])
+        closeness = 1 / (1 + (chi2 - chi2.min()) / 10)
         chosen, chance = thin(np.square(np.square(closeness)) * closeness, histories, generator)
         stands_for = 1 / chance
 
@@ -171,8 +173,11 @@ class _Histories:
 
 @partial(shared_cache, size=2)
 def _history_pool(library: BuiltLibrary) -> _Histories:
+    """In order of age."""
     prior = library.stellar_prior
-    return _Histories.at(prior, uniform_variates(POOL_SEED, POOL, prior.dimensions))
+    variates = uniform_variates(POOL_SEED, POOL, prior.dimensions)
+    age = replace(prior, burst=None).star_formation(variates).age[:, 0]
+    return _Histories.at(prior, variates[np.argsort(age, kind="stable")])
 
 
 def _near_members(broad: Proposal, variates: Floats, chi2: Floats) -> tuple[Proposal, Ints]:

@@ -8,15 +8,15 @@ import numpy as np
 
 from csed.arrays import Floats, Ints
 from csed.models.grids import STELLAR_WAVELENGTH
-from csed.models.populations import BALMER_LINES, Populations
+from csed.models.populations import BALMER_LINES, TINY, Populations
 from csed.models.projection import JANSKY_IN_CGS
-from csed.models.stars import TINY
 from csed.photometry.bands import Filter
 
 # The width of a block at 2000 Å, in ln(wavelength): for fluxes good to 0.002 dex, and for those that only
 # guide draws. Blocks widen to the red, where the depth is less. Each width comes with the share of a band's
 # light, at either end, that may go with the last block there.
-FINE, ROUGH = (0.007, 1e-4), (0.07, 0.0014)
+FINE, ROUGH = (0.01, 1e-4), (0.07, 0.0014)
+ROUGH_EDGES = 20  # for all the light, as in `Populations.in_blocks`
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +37,6 @@ class Blocks:
     wavelength: Floats
     ends: Ints
 
-    def with_band(self, light: Floats, wavelength: Floats) -> "Blocks":
-        """These, and the blocks of one more band."""
-        return Blocks(
-            np.concatenate([self.light, light]),
-            np.append(self.wavelength, wavelength),
-            np.append(self.ends, self.ends[-1] + len(light)),
-        )
-
 
 class Cutter:
     """Makes the `Blocks` of some populations."""
@@ -55,18 +47,33 @@ class Cutter:
         light = np.concatenate([populations.spectra, lines], axis=2, dtype=np.float32)
         self._shape, self._wavelength = populations.mass.shape, np.append(STELLAR_WAVELENGTH, centres)
         self._light = np.ascontiguousarray(light.reshape(-1, len(self._wavelength)).T)
-        self._typical = light[0, light.shape[1] // 2].astype(float) + TINY
+        # Blocks are placed to suit both the youngest stars, with their nebulae, and older ones.
+        self._typical = light[len(light) // 2, [0, light.shape[1] // 2]].astype(float) + TINY
+        self._all_light = populations.in_blocks(ROUGH_EDGES)
 
-    def __call__(self, bands: Iterable[Filter], weights: Floats, width: float, wing: float) -> Blocks:
-        """For bands with these weights on a stellar spectrum. `width` and `wing` are as in `FINE`."""
+    def fine(self, bands: Iterable[Filter], weights: Floats) -> Blocks:
+        """For the fluxes in bands that have these weights on a stellar spectrum."""
+        return self._cut(bands, weights, *FINE)
+
+    def rough(self, bands: Iterable[Filter], weights: Floats) -> Blocks:
+        """Fewer for the same bands, and then those of one more, which holds all the light."""
+        blocks, (wavelength, light) = self._cut(bands, weights, *ROUGH), self._all_light
+        return Blocks(
+            np.concatenate([blocks.light, light.transpose(2, 0, 1)], dtype=np.float32),
+            np.append(blocks.wavelength, wavelength),
+            np.append(blocks.ends, blocks.ends[-1] + len(wavelength)),
+        )
+
+    def _cut(self, bands: Iterable[Filter], weights: Floats, width: float, wing: float) -> Blocks:
         lines = [[JANSKY_IN_CGS * (name == f"l_{band.line}") for name in BALMER_LINES] for band in bands]
         weights = np.hstack([weights, np.reshape(lines, (-1, len(BALMER_LINES)))])
         band, point = weights.nonzero()
         weight, wavelength = weights[band, point], self._wavelength[point]
-        light, steps = np.abs(weight) * self._typical[point], -2 * np.sqrt(2000 / wavelength) / width
+        young, old = np.abs(weight) * self._typical[:, point]
+        steps = -2 * np.sqrt(2000 / wavelength) / width
 
         # Each band's light adds up to 1, so the running sum passes its number where it begins.
-        light /= np.bincount(band, light)[band]
+        light = (young / np.bincount(band, young)[band] + 2 * old / np.bincount(band, old)[band]) / 3
         firsts = band.searchsorted(np.arange(len(weights) + 1))
         begins = np.cumsum(np.diff(band, prepend=-1) > 0) - 1
         low, high = steps[light.cumsum().searchsorted([begins + wing, begins + 1 - wing])]

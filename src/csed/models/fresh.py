@@ -7,11 +7,11 @@ from itertools import compress, pairwise
 import numpy as np
 
 from csed.arrays import Floats
-from csed.models.blocks import FINE, ROUGH, Blocks, Cutter
+from csed.models.blocks import Blocks, Cutter
 from csed.models.built import BuiltLibrary
 from csed.models.infrared import Piece
 from csed.models.library import BandFluxes
-from csed.models.stars import ABSORBING, StellarPrior
+from csed.models.stars import StellarPrior
 from csed.photometry.bands import Filter
 
 Evaluated = tuple[dict[str, Floats], Floats]  # as `Models.values`, and fluxes of shape (bands, models)
@@ -30,14 +30,8 @@ class FreshModels:
         star_weights, dust_weights = fluxes.weights
         self._piece_fluxes = cache(partial(Piece.fluxes, weights=dust_weights, redshift=redshift))
 
-        cut = partial(
-            _cutter(self._stellar_prior.populations), [*compress(filters, fluxes.sees_stars)], star_weights
-        )
-        wavelength, all_light = self._stellar_prior.coarse
-        self._fine = cut(*FINE)
-        self._rough = cut(*ROUGH).with_band(
-            all_light[:, :, ABSORBING].transpose(2, 0, 1), wavelength[ABSORBING]
-        )
+        cutter, bands = _cutter(self._stellar_prior.populations), [*compress(filters, fluxes.sees_stars)]
+        self._fine, self._rough = cutter.fine(bands, star_weights), cutter.rough(bands, star_weights)
 
     def stars(self, variates: Floats) -> Evaluated:
         """The stellar models at these points."""

@@ -42,6 +42,7 @@ def cell_means(x: Floats, y: Floats, edges: Floats) -> Floats:
 STELLAR_WAVELENGTH = log_grid(
     [91.0, LYMAN_LIMIT - 0.25, LYMAN_LIMIT + 0.25, 2.5e4, 5e4, 3e5, 3e7], [15, 1, 200, 100, 40, 10]
 )
+STELLAR_WIDTHS = np.diff(cell_edges(STELLAR_WAVELENGTH))
 
 # Look-back times in years. Stars formed between two edges share one spectrum.
 AGE_EDGES = np.concatenate([[0.0], 10 ** (np.r_[120:160:2, 160:207] / 20)])

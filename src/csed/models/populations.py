@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from csed.arrays import Floats
-from csed.models.grids import AGE_EDGES, STELLAR_WAVELENGTH, cell_edges, cell_means
+from csed.models.grids import AGE_EDGES, STELLAR_WAVELENGTH, STELLAR_WIDTHS, cell_edges, cell_means
 from csed.models.igm import LYMAN_LIMIT
 
 DATA = Path(__file__).parents[1] / "data"
+TINY = 1e-30  # stands for zero in a logarithm
 HC = 1.98644586e-8  # erg Å
 # Case B recombination at 1e4 K: wavelength in Å, and erg emitted for each ionising photon.
 BALMER_LINES = {"l_halpha": (6564.6, 1.37e-12), "l_hbeta": (4862.7, 4.79e-13)}
@@ -94,6 +95,15 @@ class Populations:
         """The wavelengths of the `BALMER_LINES`, and their luminosities: (metallicities, ages, lines)."""
         centres, energies = np.array([*BALMER_LINES.values()]).T
         return centres, self.ionising[:, :, None] * energies
+
+    def in_blocks(self, count: int) -> tuple[Floats, Floats]:
+        """As `lines`, for broad blocks that hold all the light, with `count` edges from 912 Å to 2.5 µm."""
+        logarithm = np.log(STELLAR_WAVELENGTH)
+        block = np.log(np.r_[300, 600, np.geomspace(912, 2.5e4, count), 4e4, 8e4]).searchsorted(logarithm)
+        member = block[:, None] == np.unique(block)
+        weight = member * STELLAR_WIDTHS[:, None]
+        light = self.spectra.mean(axis=(0, 1))[:, None] * weight + TINY * member
+        return np.exp(logarithm @ light / light.sum(axis=0)), self.spectra @ weight
 
     def shares(self, metallicity: Floats) -> Floats:
         """The share of each tabulated metallicity in each given one: linear in its logarithm."""

@@ -9,20 +9,15 @@ import numpy as np
 from csed.arrays import Bools, Floats, Ints
 from csed.errors import InputError
 from csed.models.attenuation import V_BAND
-from csed.models.grids import AGE_EDGES, STELLAR_WAVELENGTH, cell_edges
+from csed.models.grids import AGE_EDGES, STELLAR_WAVELENGTH, STELLAR_WIDTHS
 from csed.models.histories import GYR, StarFormation
-from csed.models.populations import BALMER_LINES, Populations, combine
+from csed.models.populations import BALMER_LINES, TINY, Populations, combine
 from csed.models.priors import Family, Prior, by_variate, dimensions, draw, scalars
 
-TINY = 1e-30  # stands for zero in a logarithm
 BURST_WINDOWS = {"1e6": 1e6, "1e7": 1e7, "1e8": 1e8, "1e9": 1e9, "2e9": 2e9}  # yr
 V_RANGE, R_RANGE = (5050.0, 5950.0), (5500.0, 6900.0)  # Å
 # The columns of `StellarPrior.coarse`.
-ABSORBING, V_COLUMN, LINES = (
-    slice(-1 - len(BALMER_LINES)),
-    -1 - len(BALMER_LINES),
-    slice(-len(BALMER_LINES), None),
-)
+V_COLUMN, LINES, BLOCKS = 0, slice(1, 1 + len(BALMER_LINES)), slice(1 + len(BALMER_LINES), None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,20 +79,13 @@ class StellarPrior:
 
     @cached_property
     def coarse(self) -> tuple[Floats, Floats]:
-        """Wavelengths, and the populations' luminosities there, of broad blocks, the V band and the lines.
+        """Wavelengths, and the populations' luminosities there, of the V band, the lines and broad blocks.
 
-        Summing absorption over the blocks is accurate to 0.1%, and ten times cheaper than over the spectra.
+        Summing absorption over these blocks is accurate to 0.1%, and ten times cheaper than over the spectra.
         """
-        wavelength = STELLAR_WAVELENGTH
-        steps = np.log(np.r_[300, 600, np.geomspace(912, 2.5e4, 45), 4e4, 8e4])
-        block = np.searchsorted(steps, np.log(wavelength))
-        member = np.column_stack([block[:, None] == np.unique(block), _inside(V_RANGE)])
-        weight = member * np.diff(cell_edges(wavelength))[:, None]
-        light = self.populations.spectra.mean(axis=(0, 1))[:, None] * weight + TINY * member
-        centre = np.exp(np.log(wavelength) @ light / light.sum(axis=0))
-        line_centres, lines = self.populations.lines
-        table = np.concatenate([self.populations.spectra @ weight, lines], axis=2, dtype=np.float32)
-        return np.r_[centre[:-1], V_BAND, line_centres], table
+        v_band = [V_BAND], self.populations.spectra @ (_inside(V_RANGE) * STELLAR_WIDTHS)[:, None]
+        wavelengths, tables = zip(v_band, self.populations.lines, self.populations.in_blocks(45), strict=True)
+        return np.concatenate(wavelengths), np.concatenate(tables, axis=2, dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,8 +167,8 @@ class Stars:
         young, old = self.light(table)
         diffuse, clouds = self.setting.transmission(wavelength)
         leaving_clouds = young * clouds + old
-        in_clouds = (young * (1 - clouds))[:, ABSORBING].sum(axis=1)
-        in_diffuse = (leaving_clouds * (1 - diffuse))[:, ABSORBING].sum(axis=1)
+        in_clouds = (young * (1 - clouds))[:, BLOCKS].sum(axis=1)
+        in_diffuse = (leaving_clouds * (1 - diffuse))[:, BLOCKS].sum(axis=1)
         absorbed = np.maximum(in_clouds + in_diffuse, TINY)
         escaping = leaving_clouds * diffuse
         escaping_v = np.maximum(escaping[:, V_COLUMN] / (young[:, V_COLUMN] + old[:, V_COLUMN]), TINY)
