@@ -3,6 +3,7 @@ import pytest
 
 import csed
 from csed.fitting.importance import Coordinates, Proposal, thin
+from csed.fitting.misfit import Misfit
 from csed.fitting.posterior import Histogram
 from csed.loaders import load_filters
 from csed.models.fresh import FreshModels
@@ -33,6 +34,34 @@ def test_fresh_models_have_the_fluxes_of_their_full_spectra(small, bands, base, 
     assert diffuse / absorbed == pytest.approx(full.stars.values["fmu_sfh"], abs=3e-3)
 
 
+def test_a_band_that_drops_out_gets_no_light_from_fresh_models(small, bands):
+    library, filters = small(), load_filters(bands)
+    fresh = FreshModels(library, filters, library.projector(filters, library.conventions, 1)(3.0), 3.0)
+    for flux in (
+        fresh.stars(library.star_variates)[1],
+        fresh.responses(np.ones((67, 1)))(library.star_variates),
+    ):
+        assert not flux[:2].any()
+        assert (flux[3:] > 0).all()
+
+
+@pytest.mark.parametrize("base", ["classic", "highz", "extended"])
+def test_a_few_episodes_give_the_chi2_of_whole_histories(small, bands, base):
+    library, filters = small(base), load_filters(bands[:10])
+    fresh = FreshModels(library, filters, library.projector(filters, library.conventions, 1)(0.1), 0.1)
+    formed = library.stellar_prior(library.star_variates).formed.T.astype(np.float32)
+    settings = library.star_variates[:40]
+    by_age = fresh.responses(np.eye(len(formed)))(settings)
+    features = np.einsum("fas,ah->sfh", by_age, formed)
+    misfit = Misfit(np.diag(20 / features[0, :, 0]), np.full(12, 20.0), np.eye(12))
+
+    episodes, amounts = misfit.episodes(by_age, formed)
+    chi2 = misfit.of_products(fresh.responses(episodes)(settings), amounts)
+    error = np.abs(np.sqrt(chi2) - np.sqrt([misfit(each) for each in features]))
+    assert error.mean() < 0.03
+    assert error.max() < 1
+
+
 def test_weighted_draws_follow_the_uniform_prior():
     tapered = Prior(0, 6, density=lambda x: 1 - np.tanh(1.5 * x - 6.7))
     proposal = Proposal.broad(Coordinates([tapered, Prior(0.1, 10, log=True)], power=0.3))
@@ -50,6 +79,19 @@ def test_thinning_picks_each_with_the_chance_that_it_reports():
         stood_for[picks] += 1 / chance
     assert stood_for / 20_000 == pytest.approx(1, abs=0.15)
     assert 27 <= len(picks) <= 31
+
+
+@pytest.mark.parametrize("dtype", [np.float32, float])
+def test_thinning_a_million_keeps_the_heavy_and_stands_for_the_light(dtype):
+    generator = np.random.default_rng(0)
+    weight = (generator.random(1_000_003) * (np.arange(1_000_003) % 3 > 0) * 1e-6).astype(dtype)
+    heavy = [0, 15, 16, 500_000, 1_000_002]
+    weight[heavy] = 1
+    picks, chance = thin(weight, 500, generator)
+    assert len(picks) == pytest.approx(500, abs=2)
+    assert chance[np.isin(picks, heavy)] == pytest.approx(np.ones(5))
+    assert weight[picks].all()
+    assert np.sum(weight[picks] / chance) == pytest.approx(weight.sum(dtype=float), abs=1e-3)
 
 
 def test_blurring_adds_its_variance_and_leaves_zero_alone():
@@ -101,6 +143,17 @@ def test_refined_fits_repeat_and_keep_the_librarys_best_pair(small, bands):
     assert "refined" in set(first.flags) - set(plain.flags)
     assert first.n_eff > 5 * plain.n_eff
     assert first.weights.stars.values["age"][first.weights.index].max() <= first.universe_age
+
+
+def test_a_refined_fit_does_not_depend_on_earlier_ones(small, bands):
+    library = small("extended")
+    catalog = csed.draw_mocks(3, bands, 0.4, 0.1, library=library).catalog
+    used, unused = (csed.Fitter(bands, library, threads=1) for _ in range(2))
+    for row, redshift in enumerate([0.398, 0.4]):
+        used.fit(catalog.flux[row], catalog.error[row], redshift)
+    first, second = (fitter.fit_galaxy(catalog.galaxy(2)) for fitter in (used, unused))
+    assert first.refined
+    np.testing.assert_array_equal(first.weights.probability, second.weights.probability)
 
 
 @pytest.mark.filterwarnings("error")

@@ -75,3 +75,15 @@ def test_a_library_s_histories_agree_with_its_values(build, shape):
     assert not rate[lookback > values["age"][:20, None] * 1.0001].any()
     mean_age = np.trapezoid(rate * lookback, lookback) / np.trapezoid(rate, lookback)
     np.testing.assert_allclose(np.log10(mean_age), values["log_age_mass"][:20], atol=0.02)
+
+
+def test_models_that_share_a_history_keep_their_own_values(build):
+    library = build()
+    prior, variates = library.stellar_prior, library.star_variates[:30].copy()
+    variates[:, 3:] = variates[np.arange(30) % 4, 3:]
+    variates[-1, 3] = 0.5
+    assert len(prior.distinct_histories(variates)[0].age) == 5
+    together = prior(variates).values()
+    for row in range(30):
+        alone = {name: value[0] for name, value in prior(variates[[row]]).values().items()}
+        assert {name: value[row] for name, value in together.items()} == pytest.approx(alone, 1e-4, 1e-5)

@@ -6,14 +6,10 @@ signal-to-noise ratio. The constants are fitted to the 99th percentile of mocks 
 """
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from csed.arrays import Floats
-
-if TYPE_CHECKING:
-    from csed.fitting.posterior import Posterior
 
 NORMAL_99 = 2.326348  # the 99th percentile of a unit normal
 FREEDOM_PER_BAND, FREEDOM_LOST = 0.8, 3.0
@@ -37,10 +33,3 @@ def chi2_limit(signal_to_noise: Floats, coarseness: float = 1.0) -> float:
     """The best chi-squared that 99% of the galaxies which a library describes stay under."""
     noise, mismatch = chi2_terms(signal_to_noise)
     return math.hypot(noise, coarseness * mismatch)
-
-
-def is_good_fit(posterior: "Posterior") -> bool:
-    """Whether the best chi-squared is within `chi2_limit`. An upper limit is a band with no signal."""
-    galaxy = posterior.galaxy
-    signal_to_noise = np.where(galaxy.upper_limit, 0, galaxy.flux / galaxy.error)
-    return posterior.chi2 <= chi2_limit(signal_to_noise, posterior.conventions.coarseness)

@@ -97,10 +97,8 @@ class Misfit:
         histories /= np.maximum(np.abs(rows[0].mean(axis=1) @ histories), 1e-100)
         rows *= self._rotated[0, 0] / np.maximum(np.abs(histories.mean(axis=1) @ rows[0]), 1e-100)
         side_by_side = np.concatenate(rows, axis=1)
-        seen, spread = (
-            side_by_side @ side_by_side.T / rows.shape[2],
-            histories @ histories.T / formed.shape[1],
-        )
+        seen = side_by_side @ side_by_side.T / rows.shape[2]
+        spread = histories @ histories.T / histories.shape[1]
         root = np.linalg.cholesky(spread + np.diag(1e-9 * spread.diagonal() + 1e-100))
         power, directions = np.linalg.eigh(root.T @ seen @ root)
         kept = slice(-int(np.clip(np.count_nonzero(power.cumsum() > UNSEEN), 1, MOST_EPISODES)), None)

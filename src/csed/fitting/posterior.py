@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from csed.arrays import Bools, Floats, Ints
 from csed.errors import InputError
+from csed.fitting.goodness import chi2_limit
 from csed.fitting.percentiles import LEVELS, percentile_positions
 from csed.models.conventions import Conventions
 from csed.models.library import Emission, Histories, Models
@@ -242,9 +243,9 @@ class Posterior:
     @property
     def good_fit(self) -> bool:
         """False if `chi2` is beyond what 99% of the galaxies that the library describes would give."""
-        from csed.fitting.goodness import is_good_fit
-
-        return is_good_fit(self)
+        # An upper limit is a band with no signal.
+        signal_to_noise = np.where(self.galaxy.upper_limit, 0, self.galaxy.flux / self.galaxy.error)
+        return self.chi2 <= chi2_limit(signal_to_noise, self.conventions.coarseness)
 
     def sfh(self, *args: Any, **options: Any) -> "StarFormationHistory":
         """The star formation history with its uncertainty: see `csed.fitting.sfh.star_formation_history`."""

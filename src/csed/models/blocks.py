@@ -69,24 +69,33 @@ class Cutter:
         weights = np.hstack([weights, np.reshape(lines, (-1, len(BALMER_LINES)))])
         band, point = weights.nonzero()
         weight, wavelength = weights[band, point], self._wavelength[point]
-        young, old = np.abs(weight) * self._typical[:, point]
-        steps = -2 * np.sqrt(2000 / wavelength) / width
+        young, old = (
+            each / np.bincount(band, each)[band] for each in np.abs(weight) * self._typical[:, point]
+        )
+        light = (young + 2 * old) / 3
+        block = _divide(band, -2 * np.sqrt(2000 / wavelength) / width, light, wing)
+        centres = np.exp(np.bincount(block, light * np.log(wavelength)) / np.bincount(block, light))
 
-        # Each band's light adds up to 1, so the running sum passes its number where it begins.
-        light = (young / np.bincount(band, young)[band] + 2 * old / np.bincount(band, old)[band]) / 3
         firsts = band.searchsorted(np.arange(len(weights) + 1))
-        begins = np.cumsum(np.diff(band, prepend=-1) > 0) - 1
-        low, high = steps[light.cumsum().searchsorted([begins + wing, begins + 1 - wing])]
-        count = (high - low).astype(int) + 1
-        place = ((steps - low) * count / np.maximum(high - low, 1e-9)).clip(0, count - 1).astype(int)
-        is_new = (np.diff(place, prepend=-1) != 0) | (np.diff(band, prepend=-1) != 0)
-        block, ends = is_new.cumsum() - 1, np.append(0, is_new.cumsum())[firsts]
-
-        sums = np.empty((ends[-1], self._light.shape[1]), np.float32)
+        ends = np.append(block, len(centres))[firsts]
+        sums = np.empty((len(centres), self._light.shape[1]), np.float32)
         for (first, last), (start, stop) in zip(pairwise(firsts), pairwise(ends), strict=True):
             if last > first:
                 member = np.zeros((stop - start, point[last - 1] + 1 - point[first]), np.float32)
                 member[block[first:last] - start, point[first:last] - point[first]] = weight[first:last]
                 np.matmul(member, self._light[point[first] : point[last - 1] + 1], sums[start:stop])
-        centres = np.exp(np.bincount(block, light * np.log(wavelength)) / np.bincount(block, light))
         return Blocks(sums.reshape(-1, *self._shape), centres, ends)
+
+
+def _divide(band: Ints, position: Floats, light: Floats, wing: float) -> Ints:
+    """The block of each point, for the points of several bands, one band after another.
+
+    Between its wings, each band gets equal blocks that are at most 1 wide in `position`. Its `light` adds up
+    to 1, so the running sum of the light tells both the band and the place in it.
+    """
+    begins_band = np.diff(band, prepend=-1) > 0
+    before = begins_band.cumsum() - 1
+    low, high = position[light.cumsum().searchsorted([before + wing, before + 1 - wing])]
+    count = (high - low).astype(int) + 1
+    place = ((position - low) * count / np.maximum(high - low, 1e-9)).clip(0, count - 1).astype(int)
+    return np.cumsum(begins_band | (np.diff(place, prepend=0) != 0)) - 1

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import compress
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -23,6 +23,7 @@ STEPS_ACROSS_BAND = 24
 JANSKY_IN_CGS = 1e-23  # a line's flux in erg/s/cm2 takes the place of a flux density in Jy
 
 _Source = Callable[[Bools, float], Floats]  # the fluxes of all models in some bands at a redshift
+_Part = Literal["weights", "fluxes"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +70,14 @@ class Integrator:
                 )
         return weights * rules.igm(grid, redshift) if rules.igm and not self.is_dust else weights
 
+    def integrate(self, bands: Bools, redshifts: Floats) -> tuple[Floats, Floats]:
+        """The `weights` at each redshift, and the `fluxes` that they give."""
+        weights = np.array([self.weights(bands, redshift) for redshift in redshifts])
+        return weights, self.spectra.project(weights, redshifts, self.threads)
+
     def fluxes(self, bands: Bools, redshifts: Floats) -> Floats:
         """Of shape (redshifts, bands, models)."""
-        weights = np.array([self.weights(bands, redshift) for redshift in redshifts])
-        return self.spectra.project(weights, redshifts, self.threads)
+        return self.integrate(bands, redshifts)[1]
 
 
 def integrators(
@@ -165,33 +170,22 @@ class _Lattice:
         # A catalogue is fitted in order of redshift, so only the latest nodes are wanted again.
         self.nodes = shared_cache(self._integrate, 2 if self.batch > 1 else 8)
 
-    def _integrate(self, batch: int) -> tuple[Bools, Floats, Floats]:
+    def _integrate(self, batch: int) -> tuple[Bools, dict[_Part, Floats]]:
         # A galaxy uses nodes on both sides of it, so take every band that is wanted one step further out.
         redshifts = np.expm1(self.step * np.arange(batch * self.batch - 1, (batch + 1) * self.batch + 1))
-        integrator, nodes = self.integrator, redshifts[1:-1]
-        bands = integrator.sees(redshifts[0]) | integrator.sees(redshifts[-1])
-        weights = np.array([integrator.weights(bands, redshift) for redshift in nodes])
-        return (
-            bands,
-            integrator.spectra.project(weights, nodes, integrator.threads),
-            weights.astype(np.float32),
-        )
+        bands = self.integrator.sees(redshifts[0]) | self.integrator.sees(redshifts[-1])
+        weights, fluxes = self.integrator.integrate(bands, redshifts[1:-1])
+        return bands, {"weights": weights.astype(np.float32), "fluxes": fluxes}
 
-    def _node(self, part: int, node: int, wanted: Bools) -> Floats:
-        bands, *parts = self.nodes(node // self.batch)
+    def _node(self, part: _Part, node: int, wanted: Bools) -> Floats:
+        bands, parts = self.nodes(node // self.batch)
         rows = parts[part][node % self.batch]
         return rows if np.array_equal(bands, wanted) else rows[wanted[bands]]
 
-    def _between(self, part: int, wanted: Bools, redshift: float) -> Floats:
+    def at(self, wanted: Bools, redshift: float, part: _Part = "fluxes") -> Floats:
         share, node = math.modf(math.log1p(redshift) / self.step)
         below = self._node(part, int(node), wanted)
         return core.blend(below, self._node(part, int(node) + 1, wanted), share) if share else below
-
-    def fluxes(self, wanted: Bools, redshift: float) -> Floats:
-        return self._between(0, wanted, redshift)
-
-    def weights(self, wanted: Bools, redshift: float) -> Floats:
-        return self._between(1, wanted, redshift)
 
 
 def _lattice_step(filters: Sequence[Filter], spectra: Spectra) -> float:
@@ -213,12 +207,15 @@ def lattice_projector(
         _Lattice(integrator, _lattice_step(filters, integrator.spectra))
         for integrator in integrators(emission, filters, conventions, threads)
     )
-    checked = checked_projector(emission, filters, conventions, stars.fluxes, dust.fluxes)
+    checked = checked_projector(emission, filters, conventions, stars.at, dust.at)
 
     @lru_cache(1)
     def at(redshift: float) -> BandFluxes:
         fluxes = checked(redshift)
-        weights = stars.weights(fluxes.sees_stars, redshift), dust.weights(fluxes.sees_dust, redshift)
+        weights = (
+            stars.at(fluxes.sees_stars, redshift, "weights"),
+            dust.at(fluxes.sees_dust, redshift, "weights"),
+        )
         return replace(fluxes, weights=weights)
 
     return at

@@ -83,7 +83,7 @@ class StellarPrior:
 
         Summing absorption over these blocks is accurate to 0.1%, and ten times cheaper than over the spectra.
         """
-        v_band = [V_BAND], self.populations.spectra @ (_inside(V_RANGE) * STELLAR_WIDTHS)[:, None]
+        v_band = np.array([V_BAND]), self.populations.spectra @ (_inside(V_RANGE) * STELLAR_WIDTHS)[:, None]
         wavelengths, tables = zip(v_band, self.populations.lines, self.populations.in_blocks(45), strict=True)
         return np.concatenate(wavelengths), np.concatenate(tables, axis=2, dtype=np.float32)
 
