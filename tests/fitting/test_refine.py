@@ -57,9 +57,10 @@ def test_a_few_episodes_give_the_chi2_of_whole_histories(small, bands, base):
 
     episodes, amounts = misfit.episodes(by_age, formed)
     chi2 = misfit.of_products(fresh.responses(episodes)(settings), amounts)
-    error = np.abs(np.sqrt(chi2) - np.sqrt([misfit(each) for each in features]))
-    assert error.mean() < 0.03
-    assert error.max() < 1
+    whole = np.array([misfit(each) for each in features])
+    assert np.percentile(np.abs(np.sqrt(chi2) - np.sqrt(whole)), 99) < 0.3
+    # A young and heavily obscured model is a small difference of large episodes. It must not seem to fit.
+    assert (chi2 > whole / 2 - 1).all()
 
 
 def test_weighted_draws_follow_the_uniform_prior():

@@ -77,8 +77,9 @@ class Misfit:
         # The sum of squares is a quadratic form in the amounts, so it too is one matrix product.
         first, second = np.tri(len(amounts)).nonzero()
         form = np.einsum("kis,kjs->ijs", rows[1:], rows[1:])[first, second]
-        products = amounts[first] * amounts[second]
-        products[first != second] *= 2
+        # The excess on the diagonal outweighs rounding, which could make a faint model seem to fit.
+        factors = np.where(first == second, np.float32(1 + 1e-6), np.float32(2))
+        products = factors[:, None] * amounts[first] * amounts[second]
         chi2 = np.empty((rows.shape[2], amounts.shape[1]), np.float32)
         step = max(IN_CACHE // amounts.shape[1], 1)
         for part in (slice(start, start + step) for start in range(0, len(chi2), step)):
