@@ -5,21 +5,28 @@ import os
 import numpy as np
 
 from cython.parallel cimport prange, threadid
-from libc.limits cimport INT_MAX
 from libc.math cimport (
-    INFINITY, M_LN2, M_LN10, M_SQRT1_2, copysign, erfc, exp, expm1, fabs, floor, log, log10, sqrt, sqrtf,
+    INFINITY, M_LN2, M_LN10, M_SQRT1_2, atan2, copysign, cos, erfc, exp, expm1, fabs, floor, log, log10, sin,
+    sqrt, sqrtf,
 )
-from libc.stdint cimport int64_t, uint16_t, uint32_t
-from libc.stdlib cimport free, malloc
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 include "_kernel/vectors.pxi"
 include "_kernel/state.pxi"
 include "_kernel/resources.pxi"
 include "_kernel/chi2.pxi"
+include "_kernel/limits.pxi"
+include "_kernel/axes.pxi"
 include "_kernel/points.pxi"
+include "_kernel/screen.pxi"
 include "_kernel/cells.pxi"
+include "_kernel/columns.pxi"
+include "_kernel/star.pxi"
 include "_kernel/search.pxi"
+include "_kernel/visits.pxi"
+include "_kernel/variance.pxi"
 include "_kernel/histograms.pxi"
 include "_kernel/row.pxi"
 include "_kernel/sums.pxi"
@@ -29,6 +36,7 @@ include "_kernel/arrays.pxi"
 instruction_set = INSTRUCTION_SET.decode()
 has_openmp = HAS_OPENMP
 phases = PHASES
+tabulate_limit_term()
 os.register_at_fork(after_in_child=_after_fork)
 
 
@@ -39,16 +47,34 @@ def processor_features():
 
 cdef int arrange(Fit* fit) except -1 nogil:
     """Make points and cells of the chosen models, and find the best pair among them."""
-    place(fit, STARS)
-    place(fit, DUST)
-    build_cells(fit)
+    mark_chosen(fit, &fit.sides[STARS])
+    mark_chosen(fit, &fit.sides[DUST])
+    place(fit, STARS, 1)
+    fit.rows = <Row*>take(fit, whole_vectors(fit.sides[STARS].n_points) * sizeof(Row))
+    choose_splits(fit)
+    place(fit, DUST, 1)
+    lay_out(fit)
+    make_scratch(fit)
     search(fit)
+    return 0
+
+
+cdef int try_seeds(Fit* fit) except -1 nogil:
+    """Learn from a few models of each side which axes suit the dust, a good pair, and which stars fit."""
+    choose_seeds(&fit.sides[STARS])
+    choose_seeds(&fit.sides[DUST])
+    mark_chosen(fit, &fit.sides[DUST])
+    place(fit, DUST, 1)
+    align_axes(fit)
+    arrange(fit)
+    choose_probes(fit)
     return 0
 
 
 cdef int solve(Fit* fit, Sums* sums, bint starlight_only) except -1 nogil:
     cdef double loss = EXACT_LOSS if fit.exact else DEFAULT_LOSS
     fit.chi2, fit.star, fit.dust = INFINITY, -1, -1
+    choose_units(fit)
     prepare_axes(fit)
     screen(fit, STARS)
     screen(fit, DUST)
@@ -57,12 +83,10 @@ cdef int solve(Fit* fit, Sums* sums, bint starlight_only) except -1 nogil:
     if starlight_only:
         return sum_starlight(fit, sums, loss)
 
-    choose_seeds(&fit.sides[STARS])
-    choose_seeds(&fit.sides[DUST])
-    arrange(fit)
+    try_seeds(fit)
     # An exact sum keeps most of what it may lose for the pairs, where that saves more than on whole models.
     loss *= 0.1 if fit.exact else 1
-    # The total weight is usually far above that of the seeds' best pair. If it is not, more models are needed.
+    # The total weight is usually far above that of the seeds' best pair. If not, more models are needed.
     if not sum_contenders(fit, sums, loss, OPTIMISM):
         sum_contenders(fit, sums, loss, 1)
     return 0
@@ -85,6 +109,13 @@ cdef bint sum_contenders(Fit* fit, Sums* sums, double loss, double optimism) exc
         return False
     sum_pairs(fit, sums, weight)
     return True
+
+
+cdef labels(count, order, first, second):
+    """The fields of a point that no data change, for every column."""
+    table = np.zeros((APART, count), np.float32)
+    table[RANK, order], table[1, order], table[2, order] = np.arange(len(order)), first, second
+    return table
 
 
 cdef class Workspace:
@@ -130,6 +161,7 @@ cdef class Pairs:
     cdef const double[::1] luminosity, age, bins_per_dex
     cdef const double[:, ::1] star_position
     cdef const float[::1] dust_position, star_penalty, dust_penalty
+    cdef const float[:, ::1] star_labels, dust_labels
     cdef int dust_reach
     cdef tuple counts
     cdef bint smooth
@@ -142,6 +174,8 @@ cdef class Pairs:
         self.luminosity, self.age = luminosity, age
         self.star_penalty, self.dust_penalty = penalties
         self.star_position, self.dust_position, self.bins_per_dex = star_position, dust_position, bins_per_dex
+        self.star_labels = labels(counts[STARS], star_order, luminosity, 0)
+        self.dust_labels = labels(counts[DUST], dust_order, penalties[DUST], dust_position)
         if len(bins_per_dex) > MAX_SCALED:
             raise ValueError(f"at most {MAX_SCALED} parameters may follow the scale")
         self.counts, self.smooth = counts, smooth and not any(penalty.any() for penalty in penalties)
@@ -173,11 +207,12 @@ cdef class Pairs:
             raise ValueError("the fluxes do not match the bands and the models")
 
         memset(&fit, 0, sizeof(fit))
-        workspace.memory.used = 0
+        workspace.memory.block = workspace.memory.used = 0
         fit.memory, fit.exact, fit.threads = &workspace.memory, exact, usable(threads)
         fit.sides[STARS].count, fit.sides[DUST].count = star_flux.shape[1], dust_flux.shape[1]
         fit.sides[STARS].order, fit.sides[STARS].ranked = &self.star_order[0], self.star_order.shape[0]
         fit.sides[DUST].order, fit.sides[DUST].ranked = &self.dust_order[0], self.dust_order.shape[0]
+        fit.sides[STARS].labels, fit.sides[DUST].labels = &self.star_labels[0, 0], &self.dust_labels[0, 0]
         fit.partners, fit.luminosity = &self.partners[0, 0], &self.luminosity[0]
         fit.age, fit.max_age = &self.age[0], max_age
         fit.sides[STARS].penalty, fit.sides[DUST].penalty = &self.star_penalty[0], &self.dust_penalty[0]

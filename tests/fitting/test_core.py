@@ -108,6 +108,38 @@ def test_starlight_alone_collapses_to_the_same_sum(exact, limit):
     assert (sums.best_star, sums.best_dust) == (plain.i[plain.best], plain.j[plain.best])
 
 
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize(("classes", "limits"), [("ssssbbbbbbbbbb", 0), ("ssssbbbddd", 0), ("ssssbbbddd", 3)])
+@pytest.mark.parametrize("scatter", [1, 8])
+def test_promises_hold_with_many_cells_for_good_and_bad_fits(classes, limits, scatter, exact):
+    rng = np.random.default_rng(limits)
+    problem = observe(rng, random_library(rng, 150, 9000, classes), 0.1, scatter=scatter)
+    problem.is_limit[len(classes) - limits :] = True
+    check(problem, exact)
+
+
+def test_a_limit_counts_in_full_however_far_the_model_is_from_it():
+    rng = np.random.default_rng(3)
+    fluxes = random_library(rng, 1, 1, "ssss")
+    problem = observe(rng, fluxes, 0.001, scatter=0, conventions=Conventions(window=2.0))
+    problem.is_limit[0], truth = True, problem.flux[0]
+    problem.error[0] = truth / 20
+    for excess in np.arange(-7, 15, 0.05):
+        problem.flux[0] = truth - excess * problem.error[0]
+        check(problem, exact=True)
+
+
+def test_a_model_without_any_light_has_no_mass():
+    rng = np.random.default_rng(4)
+    fluxes = random_library(rng, 100, 200, "ddd")
+    fluxes.stars.values["log_ldust"][::2] = -np.inf
+    problem = observe(rng, fluxes, 1.0, mass=1e-3)
+    problem.flux = problem.error.copy()
+    check(problem, exact=True)
+    sums = problem.solve(exact=True)
+    assert set(sums.star_mass[sums.stars % 2 == 0]) == {0}
+
+
 def test_of_equal_pairs_the_first_in_the_library_is_best():
     rng = np.random.default_rng(1)
     problem = observe(rng, random_library(rng, 500, 500, "dddddd"), 0.05)
@@ -139,6 +171,13 @@ def test_threads_change_no_bit(diffuse, exact):
     alone = everything(diffuse, exact=exact, threads=1)
     for threads in (2, 3, 7):
         np.testing.assert_array_equal(everything(diffuse, exact=exact, threads=threads), alone)
+
+
+def test_threads_change_no_bit_of_a_bad_fit_with_limits():
+    rng = np.random.default_rng(6)
+    problem = observe(rng, random_library(rng, 20000, 5000, "bbbbddd"), 0.1, scatter=6)
+    problem.is_limit[-2:] = True
+    np.testing.assert_array_equal(everything(problem, threads=3), everything(problem, threads=1))
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

@@ -5,109 +5,107 @@ cdef int thin(Fit* fit, Scratch* scratch, Row* row, int star, int count) noexcep
 
     An exact fit drops the lightest. Otherwise a light pair's chance of surviving goes with its weight.
     """
-    cdef float spent = 0, lightest = 0
-    if fit.exact:
-        lightest = cutoff(scratch.weights, count * LANES, fit.row_budget, &spent)
-        if lightest * fit.fixed_point < 1:
-            lightest = 1 / fit.fixed_point
-            spent = sum_below(scratch.weights, count * LANES, lightest)
-    cdef vf weight, limit = splat(lightest), light = splat(fit.thinned_weight)
-    cdef vf fixed_point = splat(fit.fixed_point)
-    cdef vf chance = lane_numbers() * splat(3.0 / LANES) + splat(phase(star, 0x51ED270BU))
+    cdef vf weight, limit = splat(lightest_kept(fit, scratch, row, count) if fit.exact else 0)
+    cdef vf light = splat(fit.thinned_weight), fixed_point = splat(fit.fixed_point)
+    cdef vf chance, lanes_apart = lane_numbers() * splat(3.0 / LANES)
+    cdef uint32_t turn = scramble(star, ~fit.salt)
     cdef unsigned lanes
-    cdef int k, slot, kept = 0
-    row.skipped += spent
+    cdef int k, vector, kept = 0
     for k in range(count):
-        chance += splat(0.618034)
-        chance -= whole(chance)
-        weight = load(scratch.weights + k * LANES)
-        lanes = lane_bits(less(chance * light, weight) & ~less(weight, limit))
-        slot = scratch.vectors[k] * LANES
+        turn += GOLDEN
+        chance = lanes_apart + splat(fraction(turn))
+        vector, weight = scratch.vectors[k], load(scratch.weights + k * LANES)
+        lanes = lane_bits(less((chance - whole(chance)) * light, weight) & ~less(weight, limit))
         store_chosen(scratch.scales + kept, load(scratch.scales + k * LANES), lanes)
-        add_whole(scratch.dust_weight + slot, weight * fixed_point)
-        store_chosen(scratch.shifts + kept, load(fit.column_shift + slot), lanes)
+        add_whole(scratch.dust_weight + vector * LANES, weight * fixed_point)
+        store_chosen(scratch.shifts + kept, dust_field(fit, vector, SHIFT), lanes)
         kept += store_chosen(scratch.weights + kept, vmax(weight, light) * fixed_point + splat(0.5), lanes)
     return kept
 
 
-cdef inline void bin_line(Fit* fit, int star, int p, vf* slope, vf* start) noexcept nogil:
-    """The straight line from log2 of a pair's scale to its place in a parameter's histogram."""
-    slope[0] = splat(fit.bins_per_dex[p] * (M_LN2 / M_LN10))
-    start[0] = splat(fit.star_position[star * <size_t>fit.n_scaled + p] + fit.bin_shift[p])
+cdef inline float lightest_kept(Fit* fit, Scratch* scratch, Row* row, int count) noexcept nogil:
+    cdef float spent
+    cdef float lightest = cutoff(scratch.weights, count * LANES, fit.row_budget, &spent)
+    if lightest * fit.fixed_point < 1:
+        lightest = 1 / fit.fixed_point
+        spent = sum_below(scratch.weights, count * LANES, lightest)
+    row.skipped += spent
+    return lightest
 
 
-cdef inline vf bin_at(vf position) noexcept nogil:
-    return whole(vmin(vmax(position, splat(0)), splat(BINS - 1)))
+cdef inline vf position(Fit* fit, Scratch* scratch, int p, vf log_scale) noexcept nogil:
+    return splat(fit.bins_per_octave[p]) * log_scale + splat(scratch.bin_starts[p])
 
 
-cdef inline void add_to_bins(
-    Fit* fit, Scratch* scratch, int star, int first, int last, int count
-) noexcept nogil:
-    """Add the pairs to the histograms from `first` up to `last`."""
-    cdef int k, p, padded = whole_vectors(count)
-    cdef int* bins = scratch.bins
-    cdef const float* weights = scratch.weights
+cdef inline vf bin_of(Fit* fit, Scratch* scratch, int p, int k) noexcept nogil:
+    """The bins of parameter `p` for the vector of pairs at `k`, counting through all the histograms."""
+    cdef vf place = position(fit, scratch, p, load(scratch.scales + k))
+    if p == fit.n_scaled - 1:
+        place += load(scratch.shifts + k)
+    return whole(vmin(vmax(place, splat(0)), splat(BINS - 1))) + splat(p * BINS)
+
+
+cdef inline void add_to_bins(Fit* fit, Scratch* scratch, int n, int count) noexcept nogil:
+    """Add the pairs to the first `n` histograms."""
+    cdef int k, p
+    cdef const int* bins
     cdef int64_t* histograms = scratch.histograms
     cdef int64_t amount
-    cdef vf position, slope, start
-    for p in range(first, last):
-        bin_line(fit, star, p, &slope, &start)
-        for k from 0 <= k < count by LANES:
-            position = slope * load(scratch.scales + k) + start
-            if p == fit.n_scaled - 1:
-                position += load(scratch.shifts + k)
-            store_int(bins + (p - first) * padded + k, bin_at(position))
+    for k from 0 <= k < count by LANES:
+        for p in range(n):
+            store_int(scratch.bins + k * n + p * LANES, bin_of(fit, scratch, p, k))
     for k in range(count):
-        amount = <int64_t>weights[k]
-        for p in range(first, last):
-            histograms[p * BINS + bins[(p - first) * padded + k]] += amount
+        amount, bins = <int64_t>scratch.weights[k], scratch.bins + (k & -LANES) * n + (k & (LANES - 1))
+        for p in range(n):
+            histograms[bins[p * LANES]] += amount
 
 
-cdef int merge(Fit* fit, Scratch* scratch, int star, int count) noexcept nogil:
-    """Join the pairs that share a bin in every histogram but the last, and return how many are left.
+cdef int merge(Fit* fit, Scratch* scratch, int count) noexcept nogil:
+    """Add the pairs to the last histogram, join those that share a bin in all the others, and count them.
 
-    Each of those bins rises with the scale, so their sum names the group.
+    Each of those bins rises with the scale, so their sum names the group. If there would be too many groups,
+    nothing is done and 0 is returned.
     """
-    cdef int k, p, key, n = fit.n_scaled - 1, left = 0
+    cdef int k, p, key, last = fit.n_scaled - 1, left = 0
     cdef int* keys = scratch.bins
+    cdef int* last_bins = keys + whole_vectors(count)
     cdef float* weights = scratch.weights
     cdef float* scales = scratch.scales
-    cdef vf slopes[MAX_SCALED]
-    cdef vf starts[MAX_SCALED]
-    cdef vf scale, bins, lowest = splat(INFINITY), highest = splat(0)
+    cdef int64_t* histograms = scratch.histograms
+    cdef vf group, lowest = splat(INFINITY), highest = splat(-INFINITY)
+    cdef vi bins
+    cdef int64_t amount
     cdef int64_t amounts[MERGED]
     cdef float members[MERGED]
-    for p in range(n):
-        bin_line(fit, star, p, &slopes[p], &starts[p])
     store(scales + count, splat(scales[0]))
     for k from 0 <= k < count by LANES:
-        scale, bins = load(scales + k), splat(0)
-        for p in range(n):
-            bins += bin_at(slopes[p] * scale + starts[p])
-        store_int(keys + k, bins)
-        lowest, highest = vmin(lowest, bins), vmax(highest, bins)
-    cdef int low = <int>least(lowest)
-    cdef int groups = <int>-least(splat(0) - highest) - low + 1
+        bins = to_int(splat(0))
+        for p in range(last):
+            bins += to_int(position(fit, scratch, p, load(scales + k)))
+        group = to_float(bins)
+        lowest, highest = vmin(lowest, group), vmax(highest, group)
+        store_int(keys + k, group)
+        store_int(last_bins + k, bin_of(fit, scratch, last, k))
+    cdef int low = <int>least(lowest), groups = <int>greatest(highest) - low + 1
     if not 0 < groups <= min(count, <int>MERGED):
-        return count
+        return 0
     memset(amounts, 0, groups * sizeof(int64_t))
     for k in range(count):
-        key = keys[k] - low
-        amounts[key] += <int64_t>weights[k]
+        key, amount = keys[k] - low, <int64_t>weights[k]
+        histograms[last_bins[k]] += amount
+        amounts[key] += amount
         members[key] = scales[k]
     for key in range(groups):
-        if amounts[key]:
-            weights[left], scales[left] = amounts[key], members[key]
-            left += 1
+        weights[left], scales[left] = amounts[key], members[key]
+        left += amounts[key] > 0
     return left
 
 
 cdef void record(Fit* fit, Scratch* scratch, int star, int count) noexcept nogil:
-    cdef int k, last = fit.n_scaled - 1
+    cdef int k, n = fit.n_scaled
+    for k in range(n):
+        scratch.bin_starts[k] = max(fit.star_position[star * <size_t>n + k] + fit.bin_shift[k], -1e5)
     for k from 0 <= k < count by LANES:
         store(scratch.scales + k, vlog2(load(scratch.scales + k)))
-    if count < 256:
-        add_to_bins(fit, scratch, star, 0, last + 1, count)
-    else:
-        add_to_bins(fit, scratch, star, last, last + 1, count)
-        add_to_bins(fit, scratch, star, 0, last, merge(fit, scratch, star, count))
+    cdef int groups = merge(fit, scratch, count) if count >= 256 else 0
+    add_to_bins(fit, scratch, n - 1 if groups else n, groups or count)

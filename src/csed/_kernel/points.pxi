@@ -1,240 +1,204 @@
-# From the library's fluxes to points: screening every model, and placing those that may matter.
+# From the library's fluxes to points. A pair's coordinates are the sum of its two points'.
+#
+# Models are taken in the library's order, which reads memory straight through, and several vectors at a time,
+# so that no sum waits for its last term.
 
-cdef int SEEDS = 256
+cdef enum:
+    WIDTH = 4
+    BLOCK = WIDTH * LANES
+    ROOM = BLOCK + LANES  # between the rows of a block's table, each of which may overflow by a vector
+    STRIPE = 32  # vectors
 
-
-cdef int prepare_axes(Fit* fit) except -1 nogil:
-    """Find the data's direction among the axes that the sides share, and units that suit floats."""
-    cdef Side* side
-    cdef Band* band
-    cdef double norm2 = 0, own2, largest = 0, typical = 0
-    cdef int k, j, which, samples = min(fit.sides[DUST].count, 64)
-    for k in range(fit.n_bands + fit.n_limits):
-        band = &fit.bands[k]
-        largest = max(largest, band.per_error)
-        if band.models[DUST]:
-            for j in range(samples):
-                typical += band.per_error * band.models[DUST][j * (fit.sides[DUST].count // samples)]
-    fit.flux_unit = 1e15 / largest
-    fit.dust_unit = typical / samples if typical > 0 else 1e-30 * largest
-
-    fit.direction = floats(fit, fit.n_mixed + 2)
-    fit.n_axes = fit.pivot = 0
-    for k in range(fit.n_bands):
-        norm2 += fit.bands[k].flux ** 2
-    fit.norm = fit.largest = sqrt(norm2)
-    for k in range(fit.n_limits):
-        fit.largest = max(fit.largest, fabs(fit.limits[k].flux))
-    for which in range(2):
-        side = &fit.sides[which]
-        own2 = 0
-        for k in range(side.n_own):
-            own2 += side.own_bands[k].flux ** 2
-        side.own_norm = sqrt(own2)
-        if side.n_own:
-            fit.direction[fit.n_axes] = sqrt(own2 / norm2)
-            fit.n_axes += 1
-    for k in range(fit.n_mixed):
-        fit.direction[fit.n_axes] = fit.mixed[k].flux / sqrt(norm2)
-        fit.n_axes += 1
-    for k in range(fit.n_axes):
-        if fabs(fit.direction[k]) > fabs(fit.direction[fit.pivot]):
-            fit.pivot = k
-    fit.first_limit = ACROSS + fit.n_axes - 1
-    fit.n_fields = fit.first_limit + fit.n_limits
-    fit.stride = whole_vectors(fit.n_fields)
-    return 0
+ctypedef vf Block[WIDTH]
 
 
-cdef inline vf split_own(
-    Side* side, const float* flux, const float* direction, vf unit, vf* along
+cdef inline vf load_models(const float* values, int start, int count) noexcept nogil:
+    """A vector of the library's values, with zeros past its end."""
+    cdef vf x = splat(0)
+    if start + LANES <= count:
+        prefetch(values + start + 128)
+        return load(values + start)
+    if start < count:
+        memcpy(&x, values + start, (count - start) * sizeof(float))
+    return x
+
+
+cdef inline void combine(const float* table, const float* factors, int rows, vf* sums) noexcept nogil:
+    """The sum of a table's rows, each times its factor."""
+    cdef int k, v
+    for v in range(WIDTH):
+        sums[v] = splat(0)
+    for k in range(rows):
+        for v in range(WIDTH):
+            sums[v] += load(table + k * ROOM + v * LANES) * splat(factors[k])
+
+
+cdef inline void split_own(
+    Side* side, const float* flux, const vf* unit, vf* along, vf* apart
 ) noexcept nogil:
     """Split models in their own bands into a part `along` the data and the squared rest."""
-    cdef vf rest, apart = splat(0), projection = splat(0)
-    cdef int k
+    cdef vf rest
+    cdef int k, v
+    combine(flux, side.own_direction, side.n_own, along)
+    for v in range(WIDTH):
+        apart[v] = splat(0)
     for k in range(side.n_own):
-        projection += load(flux + k * LANES) * splat(direction[k])
-    for k in range(side.n_own):
-        rest = (load(flux + k * LANES) - projection * splat(direction[k])) * unit
-        apart += rest * rest
-    along[0] = projection * unit
-    return apart
+        for v in range(WIDTH):
+            rest = (load(flux + k * ROOM + v * LANES) - along[v] * splat(side.own_direction[k])) * unit[v]
+            apart[v] += rest * rest
+    for v in range(WIDTH):
+        along[v] *= unit[v]
 
 
-cdef float* own_direction(Fit* fit, Side* side) except NULL nogil:
-    cdef float* direction = floats(fit, side.n_own)
-    cdef int k
-    for k in range(side.n_own):
-        direction[k] = side.own_bands[k].flux / side.own_norm if side.own_norm > 0 else 0
-    return direction
+cdef enum:  # a block's table has a row for each of the fields before APART, and then these
+    OWN_ROW = APART
+    FLUX_ROW = APART + 1
 
 
-cdef int screen(Fit* fit, int which) except -1 nogil:
-    """Give each model its least chi2 in its side's own bands. No pair does better than the sum of its two."""
+cdef struct Placing:
+    int which, n_rows, n_placed
+    const float** sources  # for each row, its values for every model, or NULL for zeros
+    float* factors  # on those values
+    float* table
+    float* frame
+    float* ones
+    float* axes  # (axis, model)
+    float* fields  # (field, model)
+
+
+cdef void find_fields(Fit* fit, Placing* job) noexcept nogil:
+    """Make points of the models in the table."""
+    cdef Side* side = &fit.sides[job.which]
+    cdef const float* flux = job.table + FLUX_ROW * ROOM
+    cdef int k, v
+    cdef Block unit, along, apart, share
+    for k in range(APART):
+        memcpy(job.fields + k * ROOM, job.table + k * ROOM, sizeof(Block))
+    memcpy(job.fields + fit.own_field * ROOM, job.table + OWN_ROW * ROOM, sizeof(Block))
+    for v in range(WIDTH):
+        unit[v] = splat(1)
+    if job.which == STARS:
+        # Each stellar model, with its dust, is brought to about unit length.
+        memcpy(share, job.table + DUST_SHARE * ROOM, sizeof(Block))
+        combine(flux, job.ones, job.n_rows - FLUX_ROW, unit)
+        for v in range(WIDTH):
+            unit[v] = splat(1) / (unit[v] + share[v] + splat(TINY))
+            store(job.fields + DUST_SHARE * ROOM + v * LANES, share[v] * unit[v])
+        memcpy(job.fields + TO_SCALE * ROOM, unit, sizeof(Block))
+    split_own(side, flux, unit, along, apart)
+    memcpy(job.fields + APART * ROOM, apart, sizeof(Block))
+    if side.n_own:
+        memcpy(job.axes + side.own_axis * ROOM, along, sizeof(Block))
+    flux += side.n_own * ROOM
+    rescale(job.axes + (fit.n_axes - fit.n_mixed) * ROOM, flux, fit.n_mixed, unit)
+    rescale(job.fields + fit.first_limit * ROOM, flux + fit.n_mixed * ROOM, fit.n_limits, unit)
+    for k in range(fit.n_axes):
+        combine(job.axes, job.frame + k * fit.n_axes, fit.n_axes, along)
+        memcpy(job.fields + (ALONG + k) * ROOM, along, sizeof(Block))
+
+
+cdef void place_block(Fit* fit, Placing* job, int count) noexcept nogil:
+    """Add the first `count` models in the table to their side's records."""
+    cdef Side* side = &fit.sides[job.which]
+    cdef int k, field, start, rank, n_fields = fit.n_fields
+    cdef float* records = side.points + job.n_placed * <size_t>n_fields
+    cdef float cells[BLOCK]
+    cdef vf tile[LANES]
+    find_fields(fit, job)
+    # A record's last vector spills into the next record, and so is written first.
+    for field from whole_vectors(n_fields) - LANES >= field >= 0 by LANES:
+        for start from 0 <= start < BLOCK by LANES:
+            for k in range(LANES):
+                tile[k] = load(job.fields + (field + k) * ROOM + start)
+            transpose(tile)
+            for k in range(LANES):
+                store(records + (start + k) * n_fields + field, tile[k])
+    if job.which == DUST:
+        find_cells(fit, job.fields, cells)
+    for k in range(count):
+        rank = <int>job.fields[RANK * ROOM + k]
+        side.record_of[rank] = job.n_placed + k
+        if job.which == DUST:
+            side.cell_of[rank] = <uint8_t>cells[k]
+    job.n_placed += count
+
+
+cdef inline void rescale(float* to, const float* table, int rows, const vf* unit) noexcept nogil:
+    cdef int k, v
+    for k in range(rows):
+        for v in range(WIDTH):
+            store(to + k * ROOM + v * LANES, load(table + k * ROOM + v * LANES) * unit[v])
+
+
+cdef int begin_placing(Fit* fit, Placing* job, int which, double flux_unit) except -1 nogil:
     cdef Side* side = &fit.sides[which]
-    cdef float* direction = own_direction(fit, side)
-    cdef float* flux = floats(fit, side.n_own * LANES)
-    cdef float* weight = floats(fit, side.n_own)
-    cdef vf x, size, apart, along, own2 = splat(side.own_norm * side.own_norm), lowest = splat(INFINITY)
-    cdef float* own = floats(fit, side.count)
-    cdef int start, k, count
-    side.own = floats(fit, side.ranked)
-    for k in range(side.n_own):
-        weight[k] = side.own_bands[k].per_error * fit.flux_unit
-    for start from 0 <= start < side.count by LANES:
-        count = min(<int>LANES, side.count - start)
-        size = splat(TINY)
-        for k in range(side.n_own):
-            if count == LANES:
-                x = load(side.own_bands[k].models[which] + start)
-            else:
-                x = splat(0)
-                memcpy(&x, side.own_bands[k].models[which] + start, count * sizeof(float))
-            x *= splat(weight[k])
-            store(flux + k * LANES, x)
-            size += x
-        apart = split_own(side, flux, direction, splat(1) / size, &along) + splat(TINY)
-        along = vmax(along, splat(0))
-        store(own + start, own2 * (apart / (apart + along * along)))
-    for k in range(side.ranked):
-        side.own[k] = own[side.order[k]]
-    store(side.own + side.ranked, splat(INFINITY))
-    if which == STARS and fit.max_age < INFINITY:
-        for k in range(side.ranked):
-            side.own[k] = INFINITY if fit.age[k] > fit.max_age else side.own[k]
-    for k from 0 <= k < side.ranked by LANES:
-        lowest = vmin(lowest, load(side.own + k))
-    side.least_own = least(lowest)
-    x = splat(0)
-    for k from 0 <= k < side.ranked by LANES:
-        x += likelihood(load(side.own + k) - splat(side.least_own))
-    side.own_weight = total(x)
-    side.ranks = ints(fit, side.ranked)
-    return 0
-
-
-cdef void choose_seeds(Side* side) noexcept nogil:
-    """Choose the most promising model in each of many stretches of f_mu, so that some of them pair up."""
-    cdef int start, stop, rank, length = (side.ranked + SEEDS - 1) // SEEDS
-    cdef vf own, ranks, lowest, best
-    cdef vi lower
-    side.n_points = 0
-    for start from 0 <= start < side.ranked by length:
-        stop = min(start + length, side.ranked)
-        lowest = best = splat(INFINITY)
-        for rank from start <= rank < stop by LANES:
-            own, ranks = load(side.own + rank), splat(rank) + lane_numbers()
-            lower = less(own, lowest) & less(ranks, splat(stop))
-            lowest, best = where(lower, own, lowest), where(lower, ranks, best)
-        if least(lowest) < INFINITY:
-            best = where(less(splat(least(lowest)), lowest), splat(INFINITY), best)
-            side.ranks[side.n_points] = <int>least(best)
-            side.n_points += 1
-
-
-cdef double choose_contenders(Fit* fit, int which, double budget) except -1 nogil:
-    """Choose the models of a side that cannot be ruled out, and return a bound on the weight of the rest.
-
-    Weights are relative to the best pair so far.
-    """
-    cdef Side* side = &fit.sides[which]
-    cdef Side* other = &fit.sides[1 - which]
-    cdef float* bound = floats(fit, side.ranked)
-    cdef vf shift = splat(other.least_own - fit.chi2 - fit.margin)
-    cdef float limit = 0, spent = 0
-    cdef unsigned kept
-    cdef int rank
-    for rank from 0 <= rank < side.ranked by LANES:
-        store(bound + rank, likelihood(load(side.own + rank) + shift))
-    if fit.star >= 0:
-        limit = cutoff(bound, side.ranked, budget / other.own_weight, &spent)
-    side.n_points = 0
-    for rank from 0 <= rank < side.ranked by LANES:
-        kept = lane_bits(less(load(side.own + rank), splat(INFINITY)))
-        kept &= ~lane_bits(less(load(bound + rank), splat(limit)))
-        side.n_points += store_chosen(
-            <float*>side.ranks + side.n_points, from_bits(to_int(splat(rank) + lane_numbers())), kept
-        )
-    return spent * other.own_weight
-
-
-cdef int place(Fit* fit, int which) except -1 nogil:
-    """Make points of the chosen models of a side. A pair's coordinates are the sum of its two points'."""
-    cdef Side* side = &fit.sides[which]
-    cdef int n_shared = fit.n_mixed + fit.n_limits, n_used = side.n_own + n_shared
-    cdef float* direction = own_direction(fit, side)
-    cdef float* flux = floats(fit, n_used * LANES)
-    cdef float* axes = floats(fit, fit.n_axes * LANES)
-    cdef float* fields = floats(fit, fit.stride * LANES)
-    cdef int first_mixed = fit.n_axes - fit.n_mixed, own_axis = 0 if which == STARS else first_mixed - 1
-    cdef double flux_unit = fit.flux_unit if which == STARS else 1 / fit.dust_unit
-    cdef float pivot = fit.direction[fit.pivot]
-    cdef int models[LANES]
-    cdef float share[LANES]
-    cdef float units[LANES]
     cdef Band* band
-    cdef const float* source
-    cdef float* record
-    cdef vf size, unit, along, turn
-    cdef float weight
-    cdef int start, lane, k, rank, field
-
-    side.points = floats(fit, whole_vectors(side.n_points) * <size_t>fit.stride)
+    cdef int k, n_rows = FLUX_ROW + side.n_own + fit.n_mixed + fit.n_limits
+    cdef size_t size = (n_rows + fit.n_axes + whole_vectors(fit.n_fields)) * ROOM
+    job.which, job.n_rows, job.n_placed = which, n_rows, 0
+    job.sources = <const float**>take(fit, n_rows * sizeof(float*))
+    job.factors = floats(fit, 2 * n_rows + fit.n_axes * fit.n_axes)
+    job.ones, job.frame = job.factors + n_rows, job.factors + 2 * n_rows
+    job.table = <float*>memset(floats(fit, size), 0, size * sizeof(float))
+    job.axes = job.table + n_rows * ROOM
+    job.fields = job.axes + fit.n_axes * ROOM
+    for k in range(fit.n_axes * fit.n_axes):
+        job.frame[k] = fit.frame[k]
+    for k in range(n_rows):
+        job.factors[k] = job.ones[k] = 1
+    for k in range(APART):
+        job.sources[k] = side.labels + k * <size_t>side.count
+    job.sources[OWN_ROW] = side.own_by_column
     if which == STARS:
-        fit.rows = <Row*>take(fit, whole_vectors(side.n_points) * sizeof(Row))
-    memset(axes, 0, fit.n_axes * sizeof(vf))
-    memset(fields, 0, fit.stride * sizeof(vf))
-    for start from 0 <= start < side.n_points by LANES:
-        for lane in range(LANES):
-            rank = side.ranks[min(start + lane, side.n_points - 1)]
-            models[lane] = side.order[rank]
-            fields[OWN * LANES + lane] = side.own[rank]
-            if which == STARS:
-                share[lane] = fit.luminosity[rank] * fit.dust_unit * flux_unit
-        for k in range(n_used):
-            band = &side.own_bands[k] if k < side.n_own else &fit.mixed[k - side.n_own]
-            source, weight = band.models[which], band.per_error * flux_unit
-            for lane in range(LANES):
-                flux[k * LANES + lane] = weight * source[models[lane]] if source else 0
-        unit = splat(1)
-        if which == STARS:
-            # Each stellar model, with its dust, is brought to about unit length.
-            size = load(share) + splat(TINY)
-            for k in range(n_used):
-                size += load(flux + k * LANES)
-            unit /= size
-            store(units, unit)
-            for lane in range(LANES):
-                fit.rows[start + lane].dust_share = share[lane] * units[lane]
-                fit.rows[start + lane].to_scale = units[lane]
-
-        store(fields + APART * LANES, split_own(side, flux, direction, unit, &along))
-        if side.n_own:
-            store(axes + own_axis * LANES, along)
-        for k in range(fit.n_mixed):
-            store(axes + (first_mixed + k) * LANES, load(flux + (side.n_own + k) * LANES) * unit)
-        for k in range(fit.n_limits):
-            field = fit.first_limit + k
-            store(fields + field * LANES, load(flux + (n_used - fit.n_limits + k) * LANES) * unit)
-
-        # A Householder reflection turns the pivot axis onto the data's direction.
-        along = splat(0)
-        for k in range(fit.n_axes):
-            along += load(axes + k * LANES) * splat(fit.direction[k])
-        store(fields + ALONG * LANES, along)
-        turn = along + splat(copysign(1, pivot)) * load(axes + fit.pivot * LANES)
-        turn *= splat(1 / (1 + fabs(pivot)))
-        for k in range(fit.n_axes):
-            if k != fit.pivot:
-                field = ACROSS + k - (k > fit.pivot)
-                store(fields + field * LANES, load(axes + k * LANES) - turn * splat(fit.direction[k]))
-
-        for lane in range(LANES):
-            record = side.points + (start + lane) * <size_t>fit.stride
-            for field in range(fit.stride):
-                record[field] = fields[field * LANES + lane]
+        job.sources[TO_SCALE], job.factors[DUST_SHARE] = NULL, fit.dust_unit * flux_unit
+    for k in range(n_rows - FLUX_ROW):
+        band = &side.own_bands[k] if k < side.n_own else &fit.mixed[k - side.n_own]
+        job.sources[FLUX_ROW + k], job.factors[FLUX_ROW + k] = band.models[which], band.per_error * flux_unit
     return 0
+
+
+cdef int mark_chosen(Fit* fit, Side* side) except -1 nogil:
+    """Find the chosen models among the columns, and make room for their points."""
+    cdef size_t size = whole_vectors(side.count) // LANES * sizeof(uint16_t)
+    cdef uint16_t* chosen = <uint16_t*>memset(take(fit, size), 0, size)
+    cdef unsigned column
+    cdef int k
+    for k in range(side.n_points):
+        column = side.order[side.ranks[k]]
+        chosen[column // LANES] |= 1 << column % LANES
+    side.chosen, side.points = chosen, floats(fit, (side.n_points + BLOCK) * <size_t>fit.n_fields)
+    return 0
+
+
+cdef int place(Fit* fit, int which, int step) except -1 nogil:
+    """Make points of a side's chosen models in every `step`-th stripe of the library, and count them."""
+    cdef Side* side = &fit.sides[which]
+    cdef int k, vector, filled = 0, n_vectors = whole_vectors(side.count) // LANES
+    cdef unsigned lanes
+    cdef vf x
+    cdef Placing job
+    begin_placing(fit, &job, which, fit.flux_unit if which == STARS else 1 / fit.dust_unit)
+    for vector in range(n_vectors):
+        lanes = side.chosen[vector]
+        if not lanes or (step > 1 and vector // STRIPE % step):
+            continue
+        for k in range(job.n_rows):
+            if job.sources[k]:
+                x = load_models(job.sources[k], vector * LANES, side.count) * splat(job.factors[k])
+                store_chosen(job.table + k * ROOM + filled, x, lanes)
+        filled += count_bits(lanes)
+        if filled >= BLOCK:
+            place_block(fit, &job, BLOCK)
+            filled -= BLOCK
+            for k in range(job.n_rows):
+                store(job.table + k * ROOM, load(job.table + k * ROOM + BLOCK))
+    place_block(fit, &job, filled)
+    return job.n_placed
 
 
 cdef inline int star_of(Fit* fit, int row) noexcept nogil:
     return fit.sides[STARS].ranks[row]
+
+
+cdef inline const float* point_of(Fit* fit, int which, int rank) noexcept nogil:
+    return fit.sides[which].points + fit.sides[which].record_of[rank] * <size_t>fit.n_fields

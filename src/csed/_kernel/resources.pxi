@@ -1,23 +1,34 @@
 # A fit's memory and its threads.
 
+cdef extern from "_kernel/pages.h" nogil:
+    enum: PAGE
+    void* allocate_pages(size_t)
+
+
 cdef void* take(Fit* fit, size_t size) except NULL nogil:
-    """Memory until the end of the fit, with room to overrun by a vector."""
+    """Memory until the end of the fit, at the start of a cache line and with room to overrun by a vector."""
     cdef Memory* memory = fit.memory
-    cdef int n = memory.used
-    size += 2 * sizeof(vf)
-    if n < MAX_BLOCKS and memory.sizes[n] < size:
-        free(memory.blocks[n])
-        memory.blocks[n] = malloc(size)
-        memory.sizes[n] = size if memory.blocks[n] else 0
-    if n == MAX_BLOCKS or not memory.blocks[n]:
-        with gil:
-            raise MemoryError()
-    memory.used += 1
-    return memory.blocks[n]
+    cdef int n = memory.block
+    size = (size + 191) // 64 * 64
+    while memory.blocks[n] and memory.used + size > memory.sizes[n]:
+        n, memory.used = n + 1, 0
+    if not memory.blocks[n]:
+        # Each block is at least twice the last, so there are never many.
+        memory.sizes[n] = max((size // PAGE + 1) * PAGE, 2 * memory.sizes[n - 1] if n else 8 * PAGE)
+        memory.blocks[n] = allocate_pages(memory.sizes[n])
+        if not memory.blocks[n]:
+            with gil:
+                raise MemoryError()
+    memory.block, memory.used = n, memory.used + size
+    return <char*>memory.blocks[n] + memory.used - size
 
 
 cdef inline float* floats(Fit* fit, size_t count) except NULL nogil:
     return <float*>take(fit, count * sizeof(float))
+
+
+cdef inline double* doubles(Fit* fit, size_t count) except NULL nogil:
+    return <double*>take(fit, count * sizeof(double))
 
 
 cdef inline int* ints(Fit* fit, size_t count) except NULL nogil:
@@ -31,8 +42,8 @@ cdef inline char* carve(char** cursor, size_t size) noexcept nogil:
 
 cdef int make_scratch(Fit* fit) except -1 nogil:
     cdef size_t pairs = whole_vectors(4 * (fit.n_vectors + 2) * LANES), cells = 4 * MAX_CELLS
-    cdef size_t limits = sizeof(vf) * fit.n_limits, histograms = 8 * BINS * fit.n_scaled
-    cdef size_t size = histograms + (7 + fit.n_scaled) * pairs + 3 * cells + limits + 256
+    cdef size_t histograms = 8 * BINS * fit.n_scaled
+    cdef size_t size = histograms + (7 + fit.n_scaled) * pairs + 3 * cells + 256
     cdef char* cursor = <char*>take(fit, fit.threads * size)
     cdef Scratch* scratch
     cdef int thread
@@ -41,7 +52,6 @@ cdef int make_scratch(Fit* fit) except -1 nogil:
         scratch = &fit.scratch[thread]
         scratch.histograms = <int64_t*>carve(&cursor, histograms)
         scratch.dust_weight = <double*>carve(&cursor, 2 * pairs)
-        scratch.limits = <float*>carve(&cursor, limits)
         scratch.cell_weight = <float*>carve(&cursor, cells)
         scratch.cell_size = <float*>carve(&cursor, cells)
         scratch.cell_rate = <float*>carve(&cursor, cells)
@@ -74,19 +84,20 @@ cdef int usable(int threads) noexcept:
 ctypedef void (*RowTask)(Fit*, Scratch*, int) noexcept nogil
 
 
-cdef void run_rows(RowTask task, Fit* fit, Scratch* scratch, int start, int stop) noexcept nogil:
+cdef void run_rows(RowTask task, Fit* fit, Scratch* scratch, int start, int stop, int step) noexcept nogil:
     cdef unsigned mode = flush_denormals()
     cdef int row
-    for row in range(start, stop):
+    for row from start <= row < stop by step:
         task(fit, scratch, row)
     restore_denormals(mode)
 
 
-cdef void each_row(RowTask task, Fit* fit) noexcept nogil:
-    """Run a task for every stellar point, on several threads if there is enough work to repay waking them."""
+cdef void each_row(RowTask task, Fit* fit, int first, int step) noexcept nogil:
+    """Run a task for evenly spaced stellar points, on several threads if the work repays waking them."""
     cdef int start, count = fit.sides[STARS].n_points
-    if fit.threads == 1 or <double>count * fit.sides[DUST].n_points < 1e6:
-        run_rows(task, fit, fit.scratch, 0, count)
+    fit.ahead = 3 * step
+    if fit.threads == 1 or <double>count * fit.sides[DUST].n_points < 1e6 * step:
+        run_rows(task, fit, fit.scratch, first, count, step)
         return
-    for start in prange(0, count, 32, schedule="dynamic", num_threads=fit.threads):
-        run_rows(task, fit, &fit.scratch[threadid()], start, min(start + 32, count))
+    for start in prange(first, count, 32 * step, schedule="dynamic", num_threads=fit.threads):
+        run_rows(task, fit, &fit.scratch[threadid()], start, min(start + 32 * step, count), step)

@@ -2,158 +2,117 @@
 #
 # The work is cut into short loops, because a processor overlaps the turns of a loop only if they are short.
 
-cdef float FULL_RATE = 0.8  # a cell sampled more densely than this is simply visited in full
+cdef const float FAINT_REACH = 12  # in chi2: how much lighter a pair of nearly zero scale is still polished
 
 
-cdef inline float phase(int model, uint32_t salt) noexcept nogil:
-    """A number in [0, 1) that looks random, but is a fixed function of its arguments."""
-    cdef uint32_t x = (<uint32_t>model + salt) * 0x9E3779B1U
-    x = (x ^ (x >> 15)) * 0x85EBCA77U
-    x = (x ^ (x >> 13)) * 0xC2B2AE3DU
-    return (x >> 8) * <float>(1.0 / 16777216)
-
-
-cdef float weigh_cells(Fit* fit, Scratch* scratch, const Star* star) noexcept nogil:
-    """Bound the weight of a pair in each cell, count the cell's vectors, and return the bound on the row."""
-    cdef vf scale, weight, size, bound = splat(0), penalty = splat(star.penalty)
-    cdef vf reference = splat(fit.chi2 + fit.margin)
-    cdef float* weights = scratch.cell_weight
-    cdef int cell
-    for cell from 0 <= cell < fit.cell_stride by LANES:
-        store(weights + cell, vmax(cell_bounds(fit, scratch, star, cell, &scale) - reference, splat(0)))
-    for cell from 0 <= cell < fit.cell_stride by LANES:
-        weight = likelihood(load(weights + cell) + (penalty + load(fit.cell_penalty + cell)))
-        size = load(star.last_vector + cell) - load(star.first_vector + cell)
-        store(weights + cell, weight)
-        store(scratch.cell_size + cell, size)
-        bound += weight * size
-    return total(bound) * LANES
-
-
-cdef void choose_rates(Fit* fit, Scratch* scratch, Row* row) noexcept nogil:
-    """Decide what share of each cell to visit: in proportion to its bound, or else all of it or none."""
-    cdef float* rates = scratch.cell_rate
-    cdef int cell
-    cdef vf factor
-    if fit.sample_weight > 0:
-        factor = splat(1 / fit.sample_weight)
-        for cell from 0 <= cell < fit.cell_stride by LANES:
-            store(rates + cell, load(scratch.cell_weight + cell) * factor)
-        return
-    for cell from 0 <= cell < fit.cell_stride by LANES:
-        store(rates + cell, load(scratch.cell_weight + cell) * load(scratch.cell_size + cell) * splat(LANES))
-    factor = splat(cutoff(rates, fit.cell_stride, fit.row_budget, &row.skipped))
-    for cell from 0 <= cell < fit.cell_stride by LANES:
-        store(rates + cell, only(~less(load(rates + cell), factor), splat(1)))
-
-
-cdef int list_vectors(Fit* fit, Scratch* scratch, const Star* star, float offset) noexcept nogil:
-    """List evenly spaced vectors of each cell at its rate, with how many each stands for."""
-    cdef vf rate, size, visits, lead, place, running = splat(0), one = splat(1), lanes = lane_numbers()
-    cdef vi full
-    cdef float starts[LANES]
-    cdef float cells[MAX_CELLS + LANES]
-    cdef float leads[MAX_CELLS + LANES]
-    cdef float rates[MAX_CELLS + LANES]
-    cdef float boost
-    cdef unsigned chosen
-    cdef int cell, k, cell_count, n_cells = 0, count = 0
-    for cell from 0 <= cell < fit.cell_stride by LANES:
-        rate = load(scratch.cell_rate + cell)
-        running += only(less(rate, splat(FULL_RATE)), rate) * load(scratch.cell_size + cell)
-    store(starts, running)
-    for k in range(LANES):
-        starts[k], offset = offset, offset + starts[k]
-
-    # A vector is visited wherever the running number of expected visits passes a whole number.
-    running = load(starts)
-    for cell from 0 <= cell < fit.cell_stride by LANES:
-        rate, size = load(scratch.cell_rate + cell), load(scratch.cell_size + cell)
-        full = ~less(rate, splat(FULL_RATE))
-        visits = only(~full, rate) * size
-        lead = only(~full, one - (running - whole(running)))
-        running += visits
-        chosen = lane_bits(less(lead, where(full, size, visits)))
-        store_chosen(leads + n_cells, lead, chosen)
-        store_chosen(rates + n_cells, where(full, one, rate), chosen)
-        n_cells += store_chosen(cells + n_cells, splat(cell) + lanes, chosen)
-
-    for k in range(n_cells):
-        cell, boost, lead = <int>cells[k], 1 / rates[k], splat(leads[k]) + lanes
-        while True:
-            place = whole(vmin(lead * splat(boost), splat(1e9)))
-            store_int(scratch.vectors + count, splat(star.first_vector[cell]) + place)
-            store(scratch.boosts + count, splat(boost))
-            cell_count = lowest_bit(~lane_bits(less(place, splat(scratch.cell_size[cell]))))
-            count += cell_count
-            if cell_count < LANES:
-                break
-            lead += splat(LANES)
-    return count
-
-
-cdef vf polish(Fit* fit, Scratch* scratch, const Star* star, int k, vf excess, unsigned lanes) noexcept nogil:
-    """The weights of the k-th listed vector, redone in double precision in the lanes too heavy for single."""
-    cdef float weights[LANES]
-    cdef double chi2, scale
-    cdef int lane, dust
-    store(weights, likelihood(excess))
-    while lanes:
-        lane = lowest_bit(lanes)
-        lanes &= lanes - 1
-        dust = dust_in(fit, scratch.vectors[k], lane)
-        chi2 = max(pair_chi2(fit, star.model, dust, &scale), fit.chi2)
-        weights[lane] = exp(0.5 * (fit.chi2 - chi2 - star.penalty - fit.sides[DUST].penalty[dust]))
-        scratch.scales[k * LANES + lane] = scale / fit.scale
-    return load(weights)
-
-
-cdef void weigh_pairs(Fit* fit, Scratch* scratch, Row* row, const Star* star, int count) noexcept nogil:
-    """Find the weight of each listed pair and its scale relative to the best pair's, and the row's sums."""
-    cdef vf excess, scale, weight, weights = splat(0), scales = splat(0)
-    cdef vf reference = splat(fit.chi2 - star.penalty), heavy = splat(fit.polish_below)
-    cdef vf to_scale = splat(row.to_scale * fit.flux_unit / fit.scale)
-    cdef vf faint = splat(0.03) * to_scale
-    cdef unsigned lanes
+cdef int fit_pairs(Fit* fit, Scratch* scratch, Row* row, const Star* star, int count) noexcept nogil:
+    """Find each listed pair's scale, and -2 ln of its weight. Returns how many vectors are still listed."""
+    cdef vf scale, excess, reference = splat(fit.chi2 - star.penalty), lowest = splat(INFINITY)
     cdef int k, vector
     for k in range(count):
         vector = scratch.vectors[k]
-        excess = load(fit.column_penalty + vector * LANES) - reference
-        excess += pairs_chi2(fit, scratch, star, vector, &scale)
+        excess = pair_bounds(fit, star, vector, &scale) + (dust_field(fit, vector, PENALTY) - reference)
         store(scratch.weights + k * LANES, excess)
-        store(scratch.scales + k * LANES, vmin(scale * to_scale, splat(1e30)))
+        store(scratch.scales + k * LANES, scale)
+        lowest = vmin(lowest, excess)
+    if fit.n_limits:
+        if fit.sample_weight == 0:
+            count = winnow(fit, scratch, row, count)
+        for k in range(count):
+            vector, scale = scratch.vectors[k], load(scratch.scales + k * LANES)
+            excess = limited_pairs(fit, star, vector, &scale) + (dust_field(fit, vector, PENALTY) - reference)
+            store(scratch.weights + k * LANES, excess)
+            store(scratch.scales + k * LANES, scale)
+    if least(lowest) < fit.polish_below + (FAINT_REACH if fit.n_limits else 0):
+        polish(fit, scratch, star, count)
+    return count
+
+
+cdef int winnow(Fit* fit, Scratch* scratch, Row* row, int count) noexcept nogil:
+    """Drop the vectors that an exact sum can spare, by their pairs' bounds, and return how many are left."""
+    cdef float* bounds = scratch.shifts
+    cdef float spent, limit
+    cdef int k, kept = 0
     for k in range(count):
-        excess = load(scratch.weights + k * LANES)
+        bounds[k] = total(likelihood(load(scratch.weights + k * LANES) - splat(fit.margin)))
+    store(bounds + count, splat(0))
+    limit = cutoff(bounds, count, fit.row_budget, &spent)
+    row.skipped += spent
+    for k in range(count):
+        scratch.vectors[kept] = scratch.vectors[k]
+        store(scratch.scales + kept * LANES, load(scratch.scales + k * LANES))
+        kept += bounds[k] >= limit
+    return kept
+
+
+cdef void polish(Fit* fit, Scratch* scratch, const Star* star, int count) noexcept nogil:
+    """Redo in double precision the pairs that are too heavy for single."""
+    cdef vf excess, scales, heavy = splat(fit.polish_below)
+    cdef double chi2, scale
+    cdef unsigned lanes
+    cdef int k, lane, dust
+    for k in range(count):
+        excess, scales = load(scratch.weights + k * LANES), load(scratch.scales + k * LANES)
         lanes = lane_bits(less(excess, heavy))
         if fit.n_limits:
             # Limits can push a scale so near to zero that single precision loses it.
-            scale = load(scratch.scales + k * LANES)
-            lanes |= lane_bits(less(splat(0), scale) & less(scale, faint) & less(excess, heavy + splat(12)))
-        if lanes:
-            weight = polish(fit, scratch, star, k, excess, lanes)
-        else:
-            weight = likelihood(excess)
-        weight *= splat(scratch.boosts[k])
+            lanes |= lane_bits(less(scales, splat(0.03)) & less(excess, heavy + splat(FAINT_REACH)))
+        while lanes:
+            lane = lowest_bit(lanes)
+            lanes &= lanes - 1
+            dust = dust_in(fit, scratch.vectors[k], lane)
+            chi2 = max(pair_chi2(fit, star.model, dust, &scale), fit.chi2)
+            scratch.weights[k * LANES + lane] = chi2 - fit.chi2 + star.penalty + fit.sides[DUST].penalty[dust]
+            scratch.scales[k * LANES + lane] = scale / (star.point[TO_SCALE] * fit.flux_unit)
+
+
+cdef void weigh_pairs(
+    Fit* fit, Scratch* scratch, Row* row, const Star* star, int count, float chance
+) noexcept nogil:
+    """Find the weight of each listed pair and its scale relative to the best pair's, and the row's sums.
+
+    The row had this `chance` of being visited at all.
+    """
+    cdef vf scale, weight, weights = splat(0), scales = splat(0), variance = splat(0)
+    cdef vf to_scale = splat(min(star.point[TO_SCALE] * fit.flux_unit / fit.scale, 1e38))
+    cdef float per_chance = 1 / chance
+    cdef bint sampled = fit.sample_weight > 0
+    cdef int k
+    for k in range(count):
+        weight = likelihood(load(scratch.weights + k * LANES)) * splat(scratch.boosts[k] * per_chance)
+        scale = vmin(load(scratch.scales + k * LANES) * to_scale, splat(1e30))
         store(scratch.weights + k * LANES, weight)
+        store(scratch.scales + k * LANES, scale)
         weights += weight
-        scales += weight * load(scratch.scales + k * LANES)
+        scales += weight * scale
+        if sampled:
+            variance += variance_of(fit, total(weight), chance / scratch.boosts[k])
     row.weight, row.scale = total(weights), total(scales)
+    add_variance(scratch, vmax(variance, variance_of(fit, row.weight, chance)))
 
 
 cdef void sum_row(Fit* fit, Scratch* scratch, int index) noexcept nogil:
     cdef Row* row = &fit.rows[index]
-    cdef float offset = phase(star_of(fit, index), fit.recording)
-    cdef float first_visit = min(1 - offset, FULL_RATE) * LANES * fit.sample_weight
+    cdef float offset = fraction(scramble(star_of(fit, index), fit.salt)), chance = 1
+    cdef float per_visit = LANES * fit.sample_weight
     row.weight = row.scale = row.skipped = 0
-    if row.bound < (first_visit if fit.sample_weight > 0 else fit.row_cutoff):
+    if row.bound < per_visit * FULL_RATE:
+        # Light rows are themselves sampled, and those that are visited stand for the others.
+        chance = row.bound / per_visit
+        if offset >= chance:
+            return
+        offset /= chance
+    elif row.bound < fit.row_cutoff:
         row.skipped = row.bound
         return
     cdef Star star = unpack(fit, index)
-    row.bound = weigh_cells(fit, scratch, &star)
-    if row.bound < first_visit:
+    cdef float bound = weigh_cells(fit, scratch, &star)
+    row.bound = min(row.bound, bound)
+    if bound < min(1 - offset, FULL_RATE) * per_visit * chance:
         return
-    choose_rates(fit, scratch, row)
+    choose_rates(fit, scratch, row, chance)
     cdef int count = list_vectors(fit, scratch, &star, offset)
-    weigh_pairs(fit, scratch, row, &star, count)
+    count = fit_pairs(fit, scratch, row, &star, count)
+    weigh_pairs(fit, scratch, row, &star, count, chance)
     if fit.recording:
         record(fit, scratch, star.model, thin(fit, scratch, row, star.model, count))

@@ -3,70 +3,106 @@
 cdef double PERFECT = 1e-9  # no other pair can be meaningfully better
 # Boxes bound a large chi2 loosely, so the search visits much that the sum would visit again. For a bad fit it
 # looks this much further, and so rules out nearly every row.
-cdef double BAD_FIT = 150, BEYOND = 90
+cdef double BAD_FIT = 150, BEYOND = 60
+cdef float NEGLIGIBLE = 25  # this far above the ceiling, a row needs no closer bound
+cdef int FIRST_STEP = 64  # between the rows that are searched first
 cdef int MAX_TIES = 200000  # more only arise when the data cannot tell the models apart
 
 
-cdef inline int scan(Fit* fit, Scratch* scratch, int row, bint decide) noexcept nogil:
-    """Visit a row's pairs that may lie below the ceiling, to lower it or, if `decide`, to consider them."""
-    cdef Star star = unpack(fit, row)
-    cdef vf chi2, scale, zero = splat(0), lowest = splat(INFINITY)
-    cdef unsigned cells, lanes
-    cdef int start, cell, vector, considered = 0
-    for start from 0 <= start < fit.cell_stride by LANES:
-        chi2 = cell_bounds(fit, scratch, &star, start, &scale)
-        cells = lane_bits(less(chi2, splat(fit.ceiling)) & less(zero, scale))
-        while cells:
-            cell = start + lowest_bit(cells)
-            cells &= cells - 1
-            for vector in range(<int>star.first_vector[cell], <int>star.last_vector[cell]):
-                chi2 = pairs_chi2(fit, scratch, &star, vector, &scale)
-                chi2 = where(less(zero, scale), chi2, splat(INFINITY))
-                lowest = vmin(lowest, chi2)
-                lanes = lane_bits(less(chi2, splat(fit.ceiling))) if decide else 0
-                while lanes:
-                    consider(fit, star.model, dust_in(fit, vector, lowest_bit(lanes)))
-                    lanes &= lanes - 1
-                    considered += 1
-    if not decide:
-        fit.rows[row].least_chi2 = least(lowest)
+cdef inline int scan(Fit* fit, const Star* star, Row* row, bint deciding) noexcept nogil:
+    """Visit a row's pairs that may lie below the ceiling, and if `deciding`, consider those that do."""
+    cdef vf chi2, scale, in_cell, lowest = splat(INFINITY), ceiling = splat(fit.ceiling)
+    cdef vi lit
+    cdef float bounds[MAX_CELLS]
+    cdef float visit[MAX_CELLS + LANES]
+    cdef unsigned lanes
+    cdef int k, cell, vector, considered = 0, n_visits = 0
+    for cell from 0 <= cell < fit.cell_stride by LANES:
+        chi2 = cell_bounds(fit, star, cell, &lit)
+        chi2 = where(less(splat(0), cell_sizes(star, cell)), chi2, splat(INFINITY))
+        store(bounds + cell, chi2)
+        lanes = lane_bits(less(chi2, ceiling) & lit)
+        n_visits += store_chosen(visit + n_visits, splat(cell) + lane_numbers(), lanes)
+    for k in range(n_visits):
+        cell, in_cell = <int>visit[k], splat(INFINITY)
+        for vector in range(<int>star.first_vector[cell], <int>star.last_vector[cell]):
+            chi2 = pair_bounds(fit, star, vector, &scale)
+            lanes = lane_bits(less(chi2, ceiling))
+            if lanes and fit.n_limits:
+                chi2 = limited_pairs(fit, star, vector, &scale)
+            in_cell = vmin(in_cell, chi2)
+            if not lanes:
+                continue
+            chi2 = where(less(splat(0), scale), chi2, splat(INFINITY))
+            lowest = vmin(lowest, chi2)
+            lanes = lane_bits(less(chi2, ceiling)) if deciding else 0
+            while lanes:
+                consider(fit, star.model, dust_in(fit, vector, lowest_bit(lanes)))
+                lanes &= lanes - 1
+                considered += 1
+        bounds[cell] = least(in_cell)
+    if not deciding:
+        row.least_chi2 = least(lowest)
+        summarise(fit, star, row, bounds)
     return considered
+
+
+cdef inline void summarise(Fit* fit, const Star* star, Row* row, const float* bounds) noexcept nogil:
+    """Keep what the search learnt of a row's weight, from the bounds on its cells."""
+    cdef vf lowest = splat(1e30), crowd = splat(0)
+    cdef int cell
+    for cell from 0 <= cell < fit.cell_stride by LANES:
+        lowest = vmin(load(bounds + cell), lowest)
+    row.least_bound = least(lowest)
+    lowest = splat(row.least_bound)
+    for cell from 0 <= cell < fit.cell_stride by LANES:
+        crowd += cell_sizes(star, cell) * likelihood(vmin(load(bounds + cell) - lowest, splat(150)))
+    row.crowd = total(crowd) * LANES
 
 
 cdef inline float ceiling_for(Fit* fit, double chi2) noexcept nogil:
     return chi2 + 3 * rounding_margin(fit, chi2) + 1e-12
 
 
-cdef inline float reach(Fit* fit, double chi2) noexcept nogil:
-    return ceiling_for(fit, chi2 + BEYOND if chi2 > BAD_FIT else chi2)
+cdef void search_row(Fit* fit, Scratch* scratch, int index) noexcept nogil:
+    cdef Side* dust = &fit.sides[DUST]
+    cdef vi lit
+    cdef Row* row = &fit.rows[index]
+    row.least_bound = fit.sides[STARS].own[star_of(fit, index)] + dust.least_own
+    row.least_chi2, row.crowd = INFINITY, dust.own_weight
+    if not row.least_bound < fit.ceiling:
+        return
+    cdef Star star = unpack(fit, index)
+    row.least_bound = least(box_bounds(fit, star.point, fit.lane_low, fit.lane_high, LANES, &lit))
+    row.crowd = dust.n_points
+    if row.least_bound < fit.ceiling + NEGLIGIBLE:
+        scan(fit, &star, row, False)
 
 
-cdef void search_row(Fit* fit, Scratch* scratch, int row) noexcept nogil:
-    fit.rows[row].least_chi2 = INFINITY
-    if fit.sides[STARS].points[row * <size_t>fit.stride + OWN] + fit.sides[DUST].least_own < fit.ceiling:
-        scan(fit, scratch, row, False)
-        # Threads race here, but any value that they leave is above the best pair.
-        if fit.rows[row].least_chi2 < fit.ceiling:
-            fit.ceiling = min(fit.ceiling, reach(fit, max(fit.rows[row].least_chi2, 0.0)))
+cdef int decide(Fit* fit, int index) noexcept nogil:
+    cdef Star star = unpack(fit, index)
+    return scan(fit, &star, &fit.rows[index], True)
 
 
 cdef void search(Fit* fit) noexcept nogil:
     """Improve the best pair to the best among the points."""
-    cdef int row, leader = 0, considered
-    fit.cleared = 0
-    if fit.chi2 < PERFECT:
-        return
-    fit.ceiling = reach(fit, fit.chi2)
-    each_row(search_row, fit)
-    for row in range(fit.sides[STARS].n_points):
-        leader = row if fit.rows[row].least_chi2 < fit.rows[leader].least_chi2 else leader
+    cdef int row, considered, first = 0, step = FIRST_STEP, leader = 0, n_rows = fit.sides[STARS].n_points
+    cdef double lowest = fit.chi2
+    # Waves of ever more rows, with a ceiling that falls only between them and so does not depend on threads.
+    while True:
+        fit.ceiling = ceiling_for(fit, lowest + BEYOND * (lowest > BAD_FIT)) if fit.chi2 >= PERFECT else 0
+        each_row(search_row, fit, first, step)
+        for row from first <= row < n_rows by step:
+            leader = row if fit.rows[row].least_chi2 < fit.rows[leader].least_chi2 else leader
+        lowest = min(max(fit.rows[leader].least_chi2, 0.0), lowest)
+        if first == 1:
+            break
+        step = first or step
+        first = step // 2
     if fit.rows[leader].least_chi2 == INFINITY:
         return
-    cdef double lowest = min(max(fit.rows[leader].least_chi2, 0.0), fit.chi2)
-    # The search passes over pairs of zero scale, whose chi2 is at least that of no model at all.
-    fit.cleared = min(reach(fit, lowest), fit.norm * fit.norm)
     fit.ceiling = ceiling_for(fit, lowest)
-    considered = scan(fit, fit.scratch, leader, True)
-    for row in range(fit.sides[STARS].n_points):
+    considered = decide(fit, leader)
+    for row in range(n_rows):
         if fit.rows[row].least_chi2 < fit.ceiling and row != leader and considered < MAX_TIES:
-            considered += scan(fit, fit.scratch, row, True)
+            considered += decide(fit, row)

@@ -31,6 +31,7 @@ static inline vf splat(float x) { return x - (vf){0}; }
 static inline vf load(const float *from) { return *(const vf *)from; }
 static inline void store(float *to, vf x) { *(vf *)to = x; }
 static inline vi less(vf a, vf b) { return a < b; }
+static inline vi equal(vf a, vf b) { return a == b; }
 static inline vf where(vi mask, vf yes, vf no) { return (vf)((mask & (vi)yes) | (~mask & (vi)no)); }
 static inline vf only(vi mask, vf x) { return (vf)(mask & (vi)x); }
 static inline vi to_int(vf x) { return __builtin_convertvector(x, vi); }
@@ -39,9 +40,12 @@ static inline void store_int(int *to, vf x) { *(vi *)to = to_int(x); }
 static inline vf from_bits(vi x) { return (vf)x; }
 static inline vf whole(vf x) { return to_float(to_int(x)); }
 static inline vf lane_numbers(void) { vf x; EACH_LANE x[lane] = lane; return x; }
-static inline float total(vf x) { float sum = 0; EACH_LANE sum += x[lane]; return sum; }
-static inline float least(vf x) { float m = x[0]; EACH_LANE m = x[lane] < m ? x[lane] : m; return m; }
 static inline int lowest_bit(unsigned bits) { return __builtin_ctz(bits); }
+static inline int count_bits(unsigned bits) { return __builtin_popcount(bits); }
+static inline __attribute__((always_inline)) void prefetch_floats(const float *from, int count) {
+    for (int k = 0; k < count; k += 16) __builtin_prefetch(from + k);
+    __builtin_prefetch(from + count - 1);
+}
 
 /* Add x, rounded to whole numbers, to doubles. Such sums are exact below 2^53, whatever their order. */
 typedef double vd __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
@@ -59,6 +63,41 @@ static inline vf vmax(vf a, vf b) { return where(a > b, a, b); }
 static inline unsigned flush_denormals(void) { return 0; }
 static inline void restore_denormals(unsigned was) { (void)was; }
 #endif
+
+/* Combine the lanes in pairs, then in fours, and so on. */
+static inline vf exchanged(vf x, int size) { vf y; EACH_LANE y[lane] = x[lane ^ size]; return y; }
+static inline vi upper_lanes(int size) { vi x; EACH_LANE x[lane] = -((lane & size) != 0); return x; }
+static inline vf add(vf a, vf b) { return a + b; }
+#define FOLD(join, x) x = join(x, exchanged(x, 1)); x = join(x, exchanged(x, 2)); \
+    if (LANES > 4) x = join(x, exchanged(x, 4 % LANES)); \
+    if (LANES > 8) x = join(x, exchanged(x, 8 % LANES));
+static inline float total(vf x) { FOLD(add, x) return x[0]; }
+static inline float least(vf x) { FOLD(vmin, x) return x[0]; }
+static inline float greatest(vf x) { FOLD(vmax, x) return x[0]; }
+
+/* Where each lane begins, if lanes of these lengths are laid end to end from an offset. */
+static inline vf lane_starts(vf lengths, float offset) {
+    vf starts = splat(offset);
+    _Pragma("GCC unroll 4") for (int size = 1; size < LANES; size *= 2) {
+        vf other = exchanged(lengths, size);
+        starts += only(upper_lanes(size), other);
+        lengths += other;
+    }
+    return starts;
+}
+
+/* Turn LANES vectors from rows into columns. */
+static inline __attribute__((always_inline)) void exchange_blocks(vf *rows, int size) {
+    vi upper = upper_lanes(size);
+    _Pragma("GCC unroll 16") for (int k = 0; k < LANES; k++) if (!(k & size) && size < LANES) {
+        vf first = rows[k], second = rows[k + size];
+        rows[k] = where(upper, exchanged(second, size), first);
+        rows[k + size] = where(upper, second, exchanged(first, size));
+    }
+}
+static inline __attribute__((always_inline)) void transpose(vf *rows) {
+    exchange_blocks(rows, 1), exchange_blocks(rows, 2), exchange_blocks(rows, 4), exchange_blocks(rows, 8);
+}
 
 /* One bit for each lane of a mask. */
 static inline unsigned lane_bits(vi mask) {
@@ -114,11 +153,17 @@ static inline vf vlog2(vf x) {
     return to_float(n) + f * p;
 }
 
-/* Phi(-z) exp(z^2 / 2) for z >= 0, to 3e-6: the normal tail without the factor that underflows. */
-static inline vf scaled_tail(vf z) {
-    vf r = 1.0f / (1.0f + 0.3f * z), r2 = r * r;
-    return r * ((0.119682347f + 0.119733286f * r) + r2 * ((0.107699761f + 0.0981380947f * r)
-        + r2 * ((0.0123830175f + 0.125985511f * r) + r2 * (-0.10606396f + 0.0224409372f * r))));
+/* The entries of a table of eight, which is padded to sixteen, at these places. */
+static inline vf look_up(const float *table, vi places) {
+#if LANES == 16
+    return _mm512_permutexvar_ps((__m512i)places, load(table));
+#elif LANES == 8
+    return _mm256_permutevar8x32_ps(load(table), (__m256i)places);
+#else
+    vf x;
+    EACH_LANE x[lane] = table[places[lane] & 7];
+    return x;
+#endif
 }
 
 #if defined(__x86_64__)

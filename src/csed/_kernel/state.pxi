@@ -6,14 +6,20 @@ cdef enum:
     SLABS = 128  # steps in rank at which each cell's position is tabulated
     MERGED = 4096  # the most groups that a row's pairs are merged into
     MAX_SCALED = 32  # parameters that follow the scale
-    MAX_BLOCKS = 256
+    PROBES = 16  # stellar points by which cells are judged
+    MAX_BLOCKS = 64
 
-# The fields of a point. Coordinates follow, then the flux in each band with an upper limit.
+# The fields of a point. The other coordinates follow, then the flux in each band with an upper limit, and
+# last the model's own chi2: its least in the bands that only its side is seen in.
 cdef enum:
-    OWN = 0  # least chi2 in the bands that only this side is seen in
-    APART = 1  # squared distance from the data's direction, within those bands
-    ALONG = 2  # component along the data
-    ACROSS = 3
+    RANK = 0
+    DUST_SHARE = 1  # of a stellar point: multiplies a dust point before it is added
+    TO_SCALE = 2  # of a stellar point: turns the scale of that sum into the model's own
+    PENALTY = 1  # of a dust point: see `Side.penalty`
+    SHIFT = 2  # of a dust point: what it adds to the last scaled parameter
+    APART = 3  # squared distance from the data's direction, within the side's own bands
+    ALONG = 4  # component along the data
+    ACROSS = 5
 
 cdef enum:
     STARS = 0
@@ -30,30 +36,35 @@ cdef struct Side:
     int count  # of all models
     const float* penalty  # -2 ln of each rank's prior weight
     int ranked  # of those in `order`
+    const float* labels  # (field, column), for the fields before APART
     const int* order  # each rank's column in the fluxes
     Band* own_bands
     int n_own
     float own_norm  # of the data in those bands
-    float* own  # OWN of each rank, and infinite for a model that is left out
+    float* own_direction  # of the data in them
+    int own_axis  # that stands for them
+    float* own_by_column  # each model's own chi2
+    float* own  # the same by rank, and infinite for a model that is left out
     float least_own
-    float own_weight  # the sum of exp(-(OWN - least_own) / 2)
+    float own_weight  # the sum of exp(-(own - least_own) / 2)
     int n_points
     int* ranks  # of the models that became points
-    float* points  # a record of `Fit.stride` floats for each
+    uint16_t* chosen  # for each vector of columns, the lanes that did
+    float* points  # a record of `Fit.n_fields` floats for each, in the library's order
+    int* record_of  # each rank
+    uint8_t* cell_of  # each rank of the dust
 
 
 cdef struct Row:
     # What a stellar point needs besides its record.
-    float dust_share  # multiplies a dust point before it is added
-    float to_scale  # turns the scale of the sum into the model's own
-    float least_chi2  # found by the search
+    float least_chi2  # found by the search, which also finds that the row weighs no more
+    float crowd, least_bound  # than this many pairs of this chi2
     float bound  # on its weight; it tightens when the row is visited
     float weight, scale, skipped
 
 
 cdef struct Scratch:
     # One thread's.
-    float* limits
     float* cell_weight
     float* cell_size
     float* cell_rate
@@ -63,20 +74,30 @@ cdef struct Scratch:
     float* scales
     float* shifts
     int* bins
+    float bin_starts[MAX_SCALED]  # the row's places in the histograms at the best pair's scale
     int64_t* histograms
     double* dust_weight
+    double variance[LANES]  # see `Fit.variance`
 
 
 cdef struct Memory:
-    # The n-th request of every fit gets the same block, so that its pages are mapped only once.
+    # Blocks that each fit uses up in turn, so that their pages are mapped only once.
     void* blocks[MAX_BLOCKS]
     size_t sizes[MAX_BLOCKS]
-    int used
+    int block
+    size_t used  # of that block
+
+
+cdef struct Split:
+    # A cell takes those of its parent's points that are at or above a value of a field.
+    int parent, field
+    float at
 
 
 cdef struct Fit:
     Memory* memory
     int threads
+    int ahead  # how many rows further on the record to fetch early is
     bint exact
     Scratch* scratch
 
@@ -100,36 +121,46 @@ cdef struct Fit:
     float norm  # of the measurements
     float largest  # that, or the highest limit
     double flux_unit, dust_unit
-    int n_axes, pivot
-    float* direction
-    int first_limit, n_fields, stride
+    float* limit_levels  # in units of their errors
+    int n_axes
+    double* frame  # (coordinate, axis)
+    int first_limit, own_field, n_fields  # of a point
 
     # The dust points in cells.
     Row* rows
-    float depth  # the range of a dust model's own chi2 over which it stays about as likely to matter
+    int n_probes
+    const float* probes[PROBES]
     int n_cells, cell_stride, n_vectors, slab_shift
+    Split splits[MAX_CELLS]
+    int cell_place[MAX_CELLS]  # in the vectors of cells
     float* low  # (field, cell)
     float* high
+    float* lane_low  # (field, lane), around all the cells of a lane
+    float* lane_high
     float* first_vector  # (slab, cell)
     float* last_vector
-    float* columns  # (vector, field, lane), with the rank in place of OWN
-    float* column_shift
-    float* column_penalty
-    float* cell_penalty  # the least in each cell
+    float* columns  # (vector, field, lane)
 
     # The best pair so far.
     double chi2, scale
     int star, dust
-    float ceiling  # shared by the threads of the search, which use it only to skip work
+    float ceiling  # the search passes over what lies above it
     float margin
-    float cleared  # no pair below this was passed over
 
     # The sums.
     bint recording
+    uint32_t salt  # new for each pass, because a row's bound depends on whether earlier passes visited it
     float sample_weight, thinned_weight, row_cutoff, row_budget, polish_below
     double fixed_point, dropped, dropped_share
     double* bin_shift  # from a position at the best pair's scale to a place in a histogram
     int64_t* first_bin
+    float bins_per_octave[MAX_SCALED]
+
+    # The variance of the sums.
+    float per_guess  # one over the expected total
+    float foreseen[LANES]  # other values of `sample_weight`,
+    float sparser[LANES]  # their ratios to it,
+    double variance[LANES]  # and the variance with each
 
 
 cdef struct Sums:
@@ -151,7 +182,7 @@ cdef inline void add_star(Sums* sums, int star, double weight, double scale) noe
 
 cdef inline void add_dust(Sums* sums, int dust, double weight) noexcept nogil:
     sums.dust[sums.n_dust], sums.dust_weight[sums.n_dust] = dust, weight
-    sums.n_dust += 1
+    sums.n_dust += weight > 0
 
 
 cdef inline double least_weight(Fit* fit) noexcept nogil:
@@ -167,5 +198,6 @@ cdef void centre_bins(Fit* fit) noexcept nogil:
     cdef double position
     for p in range(fit.n_scaled):
         position = log10(fit.scale) * fit.bins_per_dex[p]
+        fit.bins_per_octave[p] = fit.bins_per_dex[p] * (M_LN2 / M_LN10)
         fit.first_bin[p] = <int64_t>floor(position) - BINS // 2
         fit.bin_shift[p] = position - fit.first_bin[p]
