@@ -127,7 +127,7 @@ def test_finished_results_are_left_alone(fit, fitted, out, photometry, tmp_path)
 
 
 @pytest.mark.parametrize("first", [[], ["--shard", "1/2"]], ids=["finished", "unfinished"])
-def test_a_change_is_refused_by_name(fit, out, photometry, build, tmp_path, monkeypatch, first):
+def test_a_change_is_refused_by_name(fit, out, photometry, build, tmp_path, first):
     def refusal(*options, table=photometry):
         table.write(tmp_path / "now.fits", overwrite=True)
         status, printed = fit(*options, catalog=tmp_path / "now.fits")
@@ -145,8 +145,19 @@ def test_a_change_is_refused_by_name(fit, out, photometry, build, tmp_path, monk
     assert refusal("--exact") == "exact was False and is now True"
     assert refusal("--cosmology", "68,0.3").endswith("is now flat, H0 = 68, Om = 0.3")
     assert refusal("--error-floor", 0.1) == "error floor was 0.05 and is now 0.1"
+
+
+def test_a_later_csed_goes_on_and_the_table_names_both(fit, out, fitted, monkeypatch):
+    fit("--shard", "1/2")
     monkeypatch.setattr(inputs, "__version__", "99")
-    assert refusal().startswith("csed version was ")
+    status, printed = fit()
+    assert (status, len(fitted)) == (0, FITTABLE)
+    assert f"holds results of csed {csed.__version__}, which are kept" in printed
+    assert csed.read_results(out).table.meta["CSEDVER"] == f"{csed.__version__}, 99"
+
+    fit("--shard", "1/2", "--overwrite")
+    fit()
+    assert csed.read_results(out).table.meta["CSEDVER"] == "99"
 
 
 def test_a_changed_curve_is_refused_but_not_rounding(fitter, photometry, out):

@@ -3,11 +3,12 @@
 import json
 import os
 import shutil
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from csed.errors import InputError
+from csed.errors import CsedWarning, InputError
 from csed.survey.batches import WHOLE, Shard
 from csed.survey.checkpoints import Checkpoints
 from csed.survey.inputs import Inputs
@@ -73,7 +74,8 @@ class Folder:
                     if not self.store.exists():
                         self._create(inputs, files, overwrite)
             locks.claim(shard)
-            if changes := inputs.changes(self.inputs()):
+            stored = self.inputs()
+            if changes := inputs.changes(stored):
                 raise InputError(
                     f"{self.path} holds a different run: {'; '.join(changes)}. "
                     "Choose another folder, or start again with --overwrite"
@@ -81,7 +83,20 @@ class Folder:
             if overwrite:
                 self.table.unlink(missing_ok=True)
                 self.checkpoints().discard(shard)
+            if stored.version != inputs.version:
+                message = f"{self.path} holds results of csed {stored.version}, which are kept"
+                warnings.warn(f"{message}; --overwrite refits all with {inputs.version}", CsedWarning, 1)
             yield
+
+    def sign(self, version: str) -> None:
+        """Note that this version of csed fits some of the run's galaxies."""
+        (self.store / f"version-{version}").touch()
+
+    def versions(self) -> list[str]:
+        """Of each csed that has fitted some of the run's galaxies, the first one first."""
+        first = self.inputs().version
+        later = {path.name.removeprefix("version-") for path in self.store.glob("version-*")} - {first}
+        return [first, *sorted(later)]
 
     @contextmanager
     def merging(self) -> Iterator[Inputs]:
@@ -103,9 +118,10 @@ class Folder:
 
     def _holds(self, inputs: Inputs) -> bool:
         try:
-            return not inputs.changes(self.inputs())
+            stored = self.inputs()
         except InputError:
             return False
+        return stored.version == inputs.version and not inputs.changes(stored)
 
     def _aside(self) -> Path:
         return self.path / f".csed-run-{os.urandom(8).hex()}"

@@ -23,6 +23,7 @@ from csed.survey.table import FORMAT, Layout, Metadata, check_format
 if TYPE_CHECKING:
     from csed.fitter import Fitter
 
+VERSION = "csed version"
 _PHOTOMETRY = ("ids", "redshift", "distance", "flux", "error", "upper_limit")
 # A cluster's processors may differ in the last bits of a power or a logarithm.
 _ROUNDING = 1e-12
@@ -47,7 +48,7 @@ class Inputs:
         What the catalogue's reader had to say.
     """
 
-    settings: Mapping[str, Any]
+    settings: dict[str, Any]
     filters: tuple[Filter, ...]
     photometry: Arrays
     layout: Layout
@@ -60,7 +61,7 @@ class Inputs:
     def of(cls, job: Job, catalog: Catalog) -> "Inputs":
         """The inputs of this job on this catalogue."""
         fitter = job.fitter
-        settings = {"csed version": __version__, **_settings(fitter)}
+        settings = {VERSION: __version__, **_settings(fitter)}
         settings |= {"error floor": catalog.rules.error_floor, "non-detections": str(catalog.rules)}
         settings |= {name: value for product in job.products for name, value in product.settings.items()}
         return cls(
@@ -76,6 +77,11 @@ class Inputs:
 
     def __len__(self) -> int:
         return len(self.photometry["ids"])
+
+    @property
+    def version(self) -> str:
+        """Of the csed that began the run."""
+        return str(self.settings[VERSION])
 
     def save(self, folder: Path) -> None:
         """Write them as JSON and ``.npy`` files."""
@@ -120,8 +126,8 @@ class Inputs:
             raise InputError(f"{folder} is damaged ({error}); csed fit --overwrite starts again") from None
 
     def changes(self, old: "Inputs") -> list[str]:
-        """How these differ from `old`, in words."""
-        changes = list(_changed_settings(self.settings, old.settings))
+        """How these differ from `old`, in words. Another version of csed is no difference."""
+        changes = list(_changed_settings(self.settings | {VERSION: old.version}, old.settings))
         if self.layout.bands != old.layout.bands:
             was, now = (", ".join(each.layout.bands) for each in (old, self))
             changes.append(f"the filters were {was} and are now {now}")

@@ -33,12 +33,13 @@ def merge(folder: Folder, inputs: Inputs) -> Summary:
     if missing.any():
         raise InputError(_unfinished(folder, inputs, checkpoints, missing))
 
+    metadata = {**inputs.metadata, "CSEDVER": ", ".join(folder.versions())}
     # The files are made among the checkpoints, where whatever a kill leaves behind is removed with them.
     with TemporaryDirectory(dir=checkpoints.folder) as temporary:
         scratch, summary, missing = Path(temporary), Summary(), np.ones(len(inputs), bool)
         with ExitStack() as stack:
             file = stack.enter_context((scratch / folder.table.name).open("wb"))
-            table = TableWriter(file, inputs.layout, inputs.metadata, dtype, len(inputs))
+            table = TableWriter(file, inputs.layout, metadata, dtype, len(inputs))
             arrays = {
                 name: stack.enter_context(_array_writer(scratch, name, field, len(inputs), totals[name]))
                 for name, field in inputs.fields.items()

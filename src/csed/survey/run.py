@@ -140,6 +140,8 @@ def fit_into(
         saved = sum(1 for _ in counted(checkpoints.parts(shard)))
         left = rows[wanted[rows]]
         done = len(rows) - len(left)
+        if len(left):
+            folder.sign(inputs.version)
         if saved and progress:
             say(f"Going on from {done:,} of {len(rows):,} galaxies")
         workers = among_processes(job, len(left)) if spawn else nullcontext((job, pool))
