@@ -119,13 +119,14 @@ def test_intervals_hold_the_truth_only_after_refinement(bands):
 def test_a_small_library_refined_gives_what_a_large_one_does(small, bands):
     galaxy = csed.draw_mocks(3, bands, 0.1, 0.3, seed=1, library="classic").catalog.galaxy(2)
     large = csed.Fitter(bands, "classic", threads=1).fit_galaxy(galaxy)
-    refined = csed.Fitter(bands, small(), threads=1).fit_galaxy(galaxy)
-    assert (large.refined, refined.refined) == (False, True)
+    # One fit's draws move a percentile by up to an eighth of the interval, so take the mean of several.
+    fits = [csed.Fitter(bands, small(seed=seed), threads=1).fit_galaxy(galaxy) for seed in range(12)]
+    assert not large.refined
+    assert all(fit.refined for fit in fits)
     for name in CHECKED:
         low, median, high = large.percentiles(name, (16, 50, 84))
-        assert refined.percentiles(name, (16, 50, 84)) == pytest.approx(
-            [low, median, high], abs=0.2 * (high - low)
-        )
+        mean = np.mean([fit.percentiles(name, (16, 50, 84)) for fit in fits], axis=0)
+        assert mean == pytest.approx([low, median, high], abs=0.2 * (high - low))
 
 
 def test_refined_fits_repeat_and_keep_the_librarys_best_pair(small, bands):

@@ -36,8 +36,12 @@ class Misfit:
     def _rotated(self) -> Floats:
         # As in the core, the first coordinate lies along the target and the others across it.
         root = np.linalg.cholesky(CAUTION * self.covariance)
-        rotated = np.linalg.qr(np.linalg.solve(root, np.column_stack([self.target, self.design]))).R
-        rotated *= np.copysign(1, rotated[0, 0])
+        columns = np.column_stack([self.target, self.design])
+        # A band that was not measured needs no coordinate.
+        used = np.append(True, self.design.any(axis=0))
+        triangle = np.linalg.qr(np.linalg.solve(root, columns[:, used])).R
+        rotated = np.zeros((len(triangle), len(used)))
+        rotated[:, used] = triangle * np.copysign(1, triangle[0, 0])
         if self.typical is not None:
             coordinates = rotated[:, 1:] @ self.typical
             residuals = np.clip(

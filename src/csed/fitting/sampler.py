@@ -7,7 +7,7 @@ settings (metallicity and attenuation): that is a matrix product.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -29,6 +29,11 @@ NEAREST = 500  # of those, from which it is made
 POOL, POOL_SEED = 50_000, [0, 2]  # the histories to choose from
 RULED_OUT = np.float32(1e9)  # the chi2 of a model above one of the library's ceilings
 FINAL_TEMPERATURE = 1.3  # above 1, so that no kept model stands for far more than the others
+
+# Which age bins make up each of some wider ones, and their shares of its mass at a constant rate.
+_WIDE_BINS = np.eye(len(AGE_EDGES) // 2, dtype=np.float32).repeat(2, axis=0)[1:]
+_EVENLY = _WIDE_BINS * np.diff(AGE_EDGES)[:, None]
+_EVENLY = (_EVENLY / _EVENLY.sum(axis=0)).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -124,8 +129,8 @@ class Sampler:
         draws = proposal.draw(settings, generator)
         by_age = fresh.responses(np.eye(len(pool.formed)))(np.vstack([proposal.centre, draws.variates]))
         best = _Histories.at(self._library.stellar_prior, members[nearest[:4]])
-        young_enough = pool.formed[:, : pool.age.searchsorted(fluxes.max_age, side="right")]
-        chi2 = misfit.allowing(best.formed.T @ by_age)(young_enough, by_age[..., 0])
+        young_enough = pool.in_wide_bins[:, : pool.age.searchsorted(fluxes.max_age, side="right")]
+        chi2 = misfit.allowing(best.formed.T @ by_age)(young_enough, by_age[..., 0] @ _EVENLY)
         closeness = 1 / (1 + (chi2 - chi2.min()) / 10)
         chosen, chance = thin(np.square(np.square(closeness)) * closeness, histories, generator)
         stands_for = 1 / chance
@@ -158,6 +163,11 @@ class _Histories:
     variates: Floats
     age: Floats  # yr
     formed: Floats  # the share of the mass in each age bin, of shape (ages, histories)
+
+    @cached_property
+    def in_wide_bins(self) -> Floats:
+        """As `formed`, but with half as many ages to read."""
+        return _WIDE_BINS.T @ self.formed
 
     @classmethod
     def at(cls, prior: StellarPrior, variates: Floats) -> "_Histories":
