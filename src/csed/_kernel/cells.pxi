@@ -123,7 +123,7 @@ cdef int choose_splits(Fit* fit) except -1 nogil:
         job.members[k] = k
     cells[0].start, cells[0].stop = 0, count
     plan_split(fit, &cells[0], &job)
-    while fit.n_cells < MAX_CELLS:
+    while fit.n_cells < (MAX_CELLS if fit.exact else MAX_CELLS // 2):  # an exact sum has longer rows
         cell, burden = 0, 0
         for k in range(fit.n_cells):
             burden += cells[k].burden

@@ -8,6 +8,7 @@ cdef enum:
     BLOCK = WIDTH * LANES
     ROOM = BLOCK + LANES  # between the rows of a block's table, each of which may overflow by a vector
     STRIPE = 32  # vectors
+    VECTORS_AHEAD = 6  # that are on their way from memory
 
 ctypedef vf Block[WIDTH]
 
@@ -16,7 +17,6 @@ cdef inline vf load_models(const float* values, int start, int count) noexcept n
     """A vector of the library's values, with zeros past its end."""
     cdef vf x = splat(0)
     if start + LANES <= count:
-        prefetch(values + start + 128)
         return load(values + start)
     if start < count:
         memcpy(&x, values + start, (count - start) * sizeof(float))
@@ -173,25 +173,30 @@ cdef int mark_chosen(Fit* fit, Side* side) except -1 nogil:
 cdef int place(Fit* fit, int which, int step) except -1 nogil:
     """Make points of a side's chosen models in every `step`-th stripe of the library, and count them."""
     cdef Side* side = &fit.sides[which]
-    cdef int k, vector, filled = 0, n_vectors = whole_vectors(side.count) // LANES
+    cdef int k, row, start, stripe, filled = 0, n_used = 0, n_vectors = whole_vectors(side.count) // LANES
+    cdef int* used = ints(fit, n_vectors + VECTORS_AHEAD)
     cdef unsigned lanes
     cdef vf x
     cdef Placing job
+    for stripe from 0 <= stripe < n_vectors by step * STRIPE:
+        for k in range(stripe, min(stripe + STRIPE, n_vectors)):
+            used[n_used] = k * LANES
+            n_used += side.chosen[k] != 0
+    memset(used + n_used, 0, VECTORS_AHEAD * sizeof(int))
     begin_placing(fit, &job, which, fit.flux_unit if which == STARS else 1 / fit.dust_unit)
-    for vector in range(n_vectors):
-        lanes = side.chosen[vector]
-        if not lanes or (step > 1 and vector // STRIPE % step):
-            continue
-        for k in range(job.n_rows):
-            if job.sources[k]:
-                x = load_models(job.sources[k], vector * LANES, side.count) * splat(job.factors[k])
-                store_chosen(job.table + k * ROOM + filled, x, lanes)
+    for k in range(n_used):
+        start, lanes = used[k], side.chosen[used[k] // LANES]
+        for row in range(job.n_rows):
+            if job.sources[row]:
+                prefetch(job.sources[row] + used[k + VECTORS_AHEAD])
+                x = load_models(job.sources[row], start, side.count) * splat(job.factors[row])
+                store_chosen(job.table + row * ROOM + filled, x, lanes)
         filled += count_bits(lanes)
         if filled >= BLOCK:
             place_block(fit, &job, BLOCK)
             filled -= BLOCK
-            for k in range(job.n_rows):
-                store(job.table + k * ROOM, load(job.table + k * ROOM + BLOCK))
+            for row in range(job.n_rows):
+                store(job.table + row * ROOM, load(job.table + row * ROOM + BLOCK))
     place_block(fit, &job, filled)
     return job.n_placed
 

@@ -2,7 +2,7 @@
 
 cdef enum:
     BINS = 8192  # in the histogram of a scaled parameter, centred on the galaxy
-    MAX_CELLS = 64
+    MAX_CELLS = 128
     SLABS = 128  # steps in rank at which each cell's position is tabulated
     MERGED = 4096  # the most groups that a row's pairs are merged into
     MAX_SCALED = 32  # parameters that follow the scale
