@@ -52,8 +52,7 @@ def simulate(path: Path, redshifts: np.ndarray, classes: list[str], library: str
     for row in np.argsort(redshifts):
         seen = projector(redshifts[row])
         star = random.choice(np.flatnonzero(stars["age"] < seen.max_age))
-        flux[row, seen.sees_dust] = seen.dust_flux[:, partners[star]] * 10 ** stars["log_ldust"][star]
-        flux[row, seen.sees_stars] += seen.star_flux[:, star]
+        flux[row] = seen.of_pairs(star, partners[star])
         flux[row] *= 1e10 / (conventions.jansky * conventions.cosmology.distance(redshifts[row]) ** 2)
 
     share = np.array([CLASSES[name] for name in classes])[np.arange(len(flux)) % len(classes)] / 100

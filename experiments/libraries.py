@@ -14,10 +14,10 @@ import numpy as np
 from astropy.table import Table, vstack
 
 from csed import build_library
+from experiments import real_catalogues
 from experiments.fits import fit_run
 from experiments.scenarios import COALESCENCE, merger_sfr
 from experiments.tables import markdown, offset
-from tests.models import real_catalogues
 
 LAWS = ("fiducial", "Milky Way", "LMC", "SMC")
 

@@ -48,9 +48,7 @@ def fit_members(library: str) -> dict[str, dict[str, Any]]:
     chosen = np.flatnonzero(balanced & (values["age"][stars] < fluxes.max_age))[:COUNT]
     stars, dust = stars[chosen], dust[chosen]
 
-    flux = np.zeros((len(PAPER), len(stars)))
-    flux[fluxes.sees_dust] = fluxes.dust_flux[:, dust] * 10 ** values["log_ldust"][stars]
-    flux[fluxes.sees_stars] += fluxes.star_flux[:, stars]
+    flux = fluxes.of_pairs(stars, dust)
     flux *= MASS / (conventions.jansky * conventions.cosmology.distance(REDSHIFT) ** 2)
     fitters = {"included": fitter, "left out": fitter.replace(library=Without(fitter.library, stars))}
     results = {}

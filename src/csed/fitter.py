@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, cast
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from csed.errors import NoFitError
@@ -148,10 +147,6 @@ class Fitter:
             weights = sums.weights(fluxes.stars, emission.histories if emission else None)
             histograms = sums.histograms
 
-        model_flux = np.zeros(len(self.filters))
-        model_flux[fluxes.sees_dust] = fluxes.dust_flux[:, sums.best_dust]
-        model_flux *= pairs.luminosity[sums.best_star]
-        model_flux[fluxes.sees_stars] += fluxes.star_flux[:, sums.best_star]
         return Posterior(
             galaxy=galaxy,
             filters=self.filters,
@@ -166,7 +161,7 @@ class Fitter:
             best_star=sums.best_star,
             best_dust=sums.best_dust,
             best_mass=sums.scale,
-            model_flux=model_flux * (sums.scale / per_jansky),
+            model_flux=fluxes.of_pairs(sums.best_star, sums.best_dust) * (sums.scale / per_jansky),
             weights=weights,
             histograms=histograms,
             prior_edges=pairs.prior_edges,

@@ -34,22 +34,41 @@ def test_a_source_with_the_calibration_spectrum_gets_its_quoted_flux(calibration
     ) == pytest.approx(1)
 
 
+def assert_interpolated(found, direct):
+    """Within 0.002 dex or, for a band that drops out, 1e-4 of the brightest."""
+    assert np.all(np.abs(found - direct) <= np.maximum(0.0046 * direct, 1e-4 * direct.max(axis=0)))
+
+
 @pytest.mark.parametrize("base", ["classic", "highz", "extended"])
 @pytest.mark.parametrize("extra", [[], NARROW])
 def test_interpolated_fluxes_are_those_of_direct_integration(small, bands, base, extra):
     library, filters = small(base), load_filters(bands + extra)
-    at = lattice_projector(library.emission, filters, library.conventions, 1)
+    at = library.projector(filters, library.conventions, 1)
     # Also just either side of where IRAC1 stops seeing dust.
     edge = filters[10].nominal_wavelength / 2.5 - 1
     for redshift in [*np.random.default_rng(0).uniform(0, 6, 40), 0, edge - 1e-6, edge + 1e-6]:
         found, direct = at(redshift), project(library.emission, filters, library.conventions, redshift)
         assert (found.sees_stars == direct.sees_stars).all()
         assert (found.sees_dust == direct.sees_dust).all()
-        dropout = 1e-4 * direct.star_flux.max(axis=0)
-        assert np.all(
-            np.abs(found.star_flux - direct.star_flux) <= np.maximum(0.0046 * direct.star_flux, dropout)
-        )
+        assert_interpolated(found.star_flux, direct.star_flux)
         assert found.dust_flux == pytest.approx(direct.dust_flux, rel=0.0046, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("base", "band", "feature"),
+    [
+        ("extended", "2MASS_J", 6565),
+        ("extended", "subaru_suprimecam_ia679", 5008),
+        ("extended", csed.top_hat("narrow", "9150 AA", "9250 AA"), 6565),
+        ("classic", "subaru_suprimecam_ia427", 912),
+    ],
+)
+def test_interpolation_holds_while_a_sharp_feature_crosses_a_band(small, base, band, feature):
+    library, filters = small(base, history={"age": [0.1, 0.2]}), load_filters([band, "2MASS_Ks"])
+    at = library.projector(filters, library.conventions, 1)
+    for redshift in np.linspace(*filters[0].wavelength[[0, -1]], 400) / feature - 1:
+        direct = project(library.emission, filters, library.conventions, redshift).star_flux
+        assert_interpolated(at(redshift).star_flux, direct)
 
 
 def test_fluxes_do_not_depend_on_threads_or_on_earlier_redshifts(small, bands):

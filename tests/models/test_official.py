@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from models import real_catalogues
 from scipy.stats import ks_2samp
 
 from csed import Fitter
@@ -13,6 +12,7 @@ from csed.models.builtin import open_library
 from csed.models.grids import STELLAR_WAVELENGTH, cell_means
 from csed.photometry.bands import band_weights
 from csed.photometry.filters import named_filter
+from experiments import real_catalogues
 
 DUST_COLUMNS = ("fmu_ir", "xi_cold_ism", "t_warm", "t_cold", "xi_pah_bc", "xi_mir_bc", "xi_warm_bc")
 DUST_BANDS = [

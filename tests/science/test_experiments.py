@@ -1,12 +1,5 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
-
-
-@pytest.fixture(autouse=True)
-def _checkout_on_path(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2])
 
 
 def test_a_member_is_found_unless_it_is_left_out(library, monkeypatch):

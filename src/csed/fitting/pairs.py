@@ -132,7 +132,6 @@ class Pairs:
         self, stars: Models, dust: Models, conventions: Conventions, priors: Sequence[Floats] = ()
     ) -> None:
         self._models, self.parameters = (stars, dust), reported(stars, dust)
-        self.luminosity = 10 ** stars.values["log_ldust"].astype(float)
         fmu_sfh, fmu_ir = stars.values["fmu_sfh"].astype(float), dust.values["fmu_ir"].astype(float)
         star_order, dust_order = _by_fmu(stars, "fmu_sfh", conventions), _by_fmu(dust, "fmu_ir", conventions)
         if len(dust_order):
@@ -166,7 +165,7 @@ class Pairs:
             star_order=star_order,
             dust_order=dust_order,
             partners=partners[star_order],
-            luminosity=self.luminosity[star_order],
+            luminosity=10 ** stars.values["log_ldust"][star_order].astype(float),
             age=stars.values["age"][star_order].astype(float),
             penalties=[_penalty(p[order]) for p, order in zip(priors, (star_order, dust_order), strict=True)],
             star_position=star_position[star_order],

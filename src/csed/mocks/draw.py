@@ -248,13 +248,7 @@ class _Source:
         return allowed
 
     def _luminosities(self, models: Emission, index: Ints, filters: tuple[Filter, ...], z: float) -> Floats:
-        fluxes = project(models, filters, self.conventions, z)
-        total = np.zeros((len(filters), len(index)))
-        total[fluxes.sees_dust] = fluxes.dust_flux[:, index] * 10 ** models.stars.values["log_ldust"][
-            index
-        ].astype(float)
-        total[fluxes.sees_stars] += fluxes.star_flux[:, index]
-        return total.T
+        return project(models, filters, self.conventions, z).of_pairs(index, index).T
 
 
 def _values(models: Emission, parameter: Parameter) -> Floats:

@@ -12,10 +12,10 @@ from csed.models.populations import BALMER_LINES, TINY, Populations
 from csed.models.projection import JANSKY_IN_CGS
 from csed.photometry.bands import Filter
 
-# The width of a block at 2000 Å, in ln(wavelength): for fluxes good to about 0.002 dex, and for those that
+# The width of a block at 2000 Å, in ln(wavelength): for fluxes good to 0.002 dex, and for those that
 # only guide draws. Blocks widen to the red, where the depth is less. Each width comes with the share of a
 # band's light, at either end, that may go with the last block there.
-FINE, ROUGH = (0.01, 1e-4), (0.07, 0.0014)
+FINE, ROUGH = (0.008, 1e-4), (0.07, 0.0014)
 ROUGH_EDGES = 20  # for all the light, as in `Populations.in_blocks`
 
 

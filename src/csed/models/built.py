@@ -101,7 +101,7 @@ class BuiltLibrary:
 
     def projector(self, filters: Sequence[Filter], conventions: Conventions, threads: int) -> Projector:
         """A thread-safe function from a redshift to band fluxes."""
-        return lattice_projector(self.emission, filters, conventions, threads)
+        return lattice_projector(self.emission, filters, conventions, threads, self._recipe.may_have_lines)
 
     @cached_property
     def stellar_prior(self) -> StellarPrior:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from csed.arrays import Bools, Floats, Ints
 from csed.models.conventions import Conventions
 from csed.models.parameters import PARAMETERS, Parameter
@@ -62,6 +64,14 @@ class BandFluxes:
     dust_flux: Floats
     max_age: float = float("inf")
     weights: tuple[Floats, Floats] | None = None
+
+    def of_pairs(self, stars: Ints | int, dust: Ints | int) -> Floats:
+        """The fluxes of one solar mass of some stellar models, each with a dust model: (bands, pairs)."""
+        flux = np.zeros((len(self.sees_stars), *np.shape(stars)))
+        flux[self.sees_dust] = self.dust_flux[:, dust]
+        flux *= 10 ** self.stars.values["log_ldust"][stars].astype(float)
+        flux[self.sees_stars] += self.star_flux[:, stars]
+        return flux
 
 
 class Spectra(Protocol):

@@ -19,7 +19,8 @@ from csed.photometry.catalog import MAX_REDSHIFT
 from csed.threads import shared_cache
 
 LATTICE_STEP = 0.002  # in ln(1 + z)
-STEPS_ACROSS_BAND = 24
+LINES_STEP = 0.0005  # the same for spectra with nebular lines, which cross a band's edges abruptly
+STEPS_ACROSS_BAND = 48
 JANSKY_IN_CGS = 1e-23  # a line's flux in erg/s/cm2 takes the place of a flux density in Jy
 
 _Source = Callable[[Bools, float], Floats]  # the fluxes of all models in some bands at a redshift
@@ -188,7 +189,7 @@ class _Lattice:
         return core.blend(below, self._node(part, int(node) + 1, wanted), share) if share else below
 
 
-def _lattice_step(filters: Sequence[Filter], spectra: Spectra) -> float:
+def _lattice_step(filters: Sequence[Filter], spectra: Spectra, step: float) -> float:
     """Halve the step until it resolves the narrowest band, or the spectra under it."""
     spacing = np.diff(np.log(spectra.wavelength.astype(float)))
     finest = np.percentile(spacing[spacing > 0], 10)
@@ -196,17 +197,18 @@ def _lattice_step(filters: Sequence[Filter], spectra: Spectra) -> float:
         np.trapezoid(f.response, np.log(f.wavelength)) / f.response.max() for f in filters if not f.line
     ]
     needed = max(min(widths, default=1), finest, LATTICE_STEP / 4) / STEPS_ACROSS_BAND
-    return LATTICE_STEP / 2 ** max(0, math.ceil(math.log2(LATTICE_STEP / needed)))
+    return step / 2 ** max(0, math.ceil(math.log2(step / needed)))
 
 
 def lattice_projector(
-    emission: Emission, filters: Sequence[Filter], conventions: Conventions, threads: int
+    emission: Emission, filters: Sequence[Filter], conventions: Conventions, threads: int, lines: bool = False
 ) -> Projector:
     """Band fluxes at any redshift. Integrating a library costs more than a fit, so nodes are shared."""
-    stars, dust = (
-        _Lattice(integrator, _lattice_step(filters, integrator.spectra))
-        for integrator in integrators(emission, filters, conventions, threads)
+    starlight, dust_emission = integrators(emission, filters, conventions, threads)
+    stars = _Lattice(
+        starlight, _lattice_step(filters, emission.starlight, LINES_STEP if lines else LATTICE_STEP)
     )
+    dust = _Lattice(dust_emission, _lattice_step(filters, emission.dust_emission, LATTICE_STEP))
     checked = checked_projector(emission, filters, conventions, stars.at, dust.at)
 
     @lru_cache(1)

@@ -143,8 +143,12 @@ class Recipe:
             self._top.get("name", str, "text", "unnamed"),
             self._top.integer("version", (0, 1e9), 1),
         )
-        own = self._stars.table.get("populations", "bc03") != "bc03"
-        return f"{name} v{version}, {'user-supplied populations' if own else 'BC03 (Chabrier IMF)'}"
+        populations = "user-supplied populations" if self._has_own_populations else "BC03 (Chabrier IMF)"
+        return f"{name} v{version}, {populations}"
+
+    @property
+    def _has_own_populations(self) -> bool:
+        return bool(self._stars.table.get("populations", "bc03") != "bc03")
 
     @property
     def seed(self) -> int:
@@ -229,6 +233,11 @@ class Recipe:
 
     def _restored(self, kind: type, prefix: str) -> Any:
         return kind(*(self.stored[f"{prefix}.{part.name}"] for part in fields(kind)))
+
+    @property
+    def may_have_lines(self) -> bool:
+        """Whether the stellar spectra may have nebular emission lines, as the user's own populations may."""
+        return "nebular" in self._top or self._has_own_populations
 
     def _populations(self) -> Populations:
         if self.stored:
