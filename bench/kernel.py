@@ -65,8 +65,7 @@ def measure(context: Context) -> list[Figure]:
     for mode, fitter in fitters.items():
         rows = np.repeat(slow, 1 if fitter.exact else 10)
         one, two = (fit_times(fitter.replace(threads=n), catalog, rows).min() for n in (1, 2))
-        target = 1.7 if fitter.exact else None
-        figures.append(Figure(f"faint00, {mode}: two threads against one", one / two, "x", at_least=target))
+        figures.append(Figure(f"faint00, {mode}: two threads against one", one / two, "x", at_least=1.7))
 
     fluxes = default.library.projector(default.filters, default.conventions, 1)(0.1)
     floor = seconds(lambda: (fluxes.star_flux.max(), fluxes.dust_flux.max()), repeats=50)

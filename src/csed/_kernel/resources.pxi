@@ -99,5 +99,7 @@ cdef void each_row(RowTask task, Fit* fit, int first, int step) noexcept nogil:
     if fit.threads == 1 or <double>count * fit.sides[DUST].n_points < 1e6 * step:
         run_rows(task, fit, fit.scratch, first, count, step)
         return
-    for start in prange(first, count, 32 * step, schedule="dynamic", num_threads=fit.threads):
-        run_rows(task, fit, &fit.scratch[threadid()], start, min(start + 32 * step, count), step)
+    # Long stretches keep a thread's dust partners in its cache, and many of them balance the load.
+    cdef int stretch = step * min(max(count // (step * 64 * fit.threads), 8), 512)
+    for start in prange(first, count, stretch, schedule="dynamic", num_threads=fit.threads):
+        run_rows(task, fit, &fit.scratch[threadid()], start, min(start + stretch, count), step)

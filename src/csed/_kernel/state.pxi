@@ -78,6 +78,7 @@ cdef struct Scratch:
     int64_t* histograms
     double* dust_weight
     double variance[LANES]  # see `Fit.variance`
+    char padding[64]  # keeps the next thread's off these cache lines
 
 
 cdef struct Memory:
