@@ -17,18 +17,27 @@ TARGETS = {  # default, exact
     "opt": (30_000, 10_000),
     "faint": (4_000, 60),
 }
+LEAST_SECONDS = 3
 SLOWEST = 5  # how many times its class's target one galaxy may take
 
 
 def fit_times(fitter: Fitter, catalog, rows) -> np.ndarray:
-    """Seconds for each row, after one fit that loads the models."""
-    times = []
-    for row in [rows[0], *rows]:
+    """The mean seconds for each row, after one fit that loads the models.
+
+    The rows are fitted in turn for a few seconds, so these means see as much noise as the Fortran's runs.
+    """
+
+    def fit(row: int) -> float:
         flux, error, limit = catalog.flux[row], catalog.error[row], catalog.upper_limit[row]
         start = time.perf_counter()
         fitter.fit(flux, error, catalog.redshift[row], catalog.distance[row], limit).summary  # noqa: B018
-        times.append(time.perf_counter() - start)
-    return np.array(times[1:])
+        return time.perf_counter() - start
+
+    fit(rows[0])
+    rounds = []
+    while np.sum(rounds) < LEAST_SECONDS:
+        rounds.append([fit(row) for row in rows])
+    return np.mean(rounds, axis=0)
 
 
 def measure(context: Context) -> list[Figure]:
@@ -63,8 +72,7 @@ def measure(context: Context) -> list[Figure]:
 
     slow = np.flatnonzero(catalog.ids == "faint00")
     for mode, fitter in fitters.items():
-        rows = np.repeat(slow, 1 if fitter.exact else 10)
-        one, two = (fit_times(fitter.replace(threads=n), catalog, rows).min() for n in (1, 2))
+        one, two = (fit_times(fitter.replace(threads=n), catalog, slow).mean() for n in (1, 2))
         figures.append(Figure(f"faint00, {mode}: two threads against one", one / two, "x", at_least=1.7))
 
     fluxes = default.library.projector(default.filters, default.conventions, 1)(0.1)

@@ -1,7 +1,7 @@
 """The plain sum on inputs that the kernel was not tuned on, with the library ``classic`` and one thread.
 
 The Fortran is not run on these. Its time goes with the number of pairs, so each ratio takes its time for each
-pair on the reference class ``opt``, the quickest.
+pair on a reference class: ``surv`` for as many bands as that has, and otherwise ``opt``, the quickest.
 """
 
 from dataclasses import replace
@@ -85,12 +85,14 @@ def _candels(context: Context) -> Catalog:
 
 
 def measure(context: Context) -> list[Figure]:
-    classic, per_pair, figures, means = load_library("classic"), None, [], {}
+    classic, per_pair, figures, means = load_library("classic"), {}, [], {}
     if context.fortran and context.reference:
         inputs = context.reference / "bench"
-        row = 1 + 40 * list(TARGETS).index("opt")
-        theirs = fit_seconds(context.fortran / "fit_sed", inputs, context.scratch / "fortran", row)
-        per_pair = theirs / _pairs(Fitter(inputs / "filters.dat", inputs), 0.1)
+        pairs = _pairs(Fitter(inputs / "filters.dat", inputs), 0.1)
+        for name in ("surv", "opt"):
+            rows = 1 + 40 * list(TARGETS).index(name) + np.arange(3)
+            program, folder = context.fortran / "fit_sed", context.scratch / "fortran"
+            per_pair[name] = np.median([fit_seconds(program, inputs, folder, row) for row in rows]) / pairs
 
     cases = _catalogs(context)
     for name, (catalog, like) in cases.items():
@@ -99,13 +101,18 @@ def measure(context: Context) -> list[Figure]:
         # Real galaxies are moved to one redshift, so that only fitting is timed.
         redshift = float(np.median(catalog.redshift[rows]))
         catalog = replace(catalog, redshift=np.full(len(catalog), redshift))
+        bands = np.median(np.isfinite(catalog.flux[rows]).sum(axis=1))
         for exact, target in zip((False, True), TARGETS[like], strict=True):
             fitter = Fitter(catalog.filters, classic, 1, exact, refine=False)
             what = f"{name}, {'exact' if exact else 'default'}"
             means[what] = fit_times(fitter, catalog, rows[:: 4 if exact else 1]).mean()
             figures.append(Figure(what, 1e3 * means[what], "ms"))
             if per_pair:
-                ratio = per_pair * _pairs(fitter, redshift) / means[what]
+                ratio = (
+                    per_pair["surv" if bands >= len(BANDS) else "opt"]
+                    * _pairs(fitter, redshift)
+                    / means[what]
+                )
                 figures.append(Figure(f"{what}: speed-up", ratio, "x", at_least=target / 2))
     for what, mean in means.items():
         if plain := means.get(what.replace(", five of them limits", "")) if "limits" in what else None:
