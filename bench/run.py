@@ -6,10 +6,12 @@ import json
 import os
 import platform
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
+from multiprocessing import get_context
 from pathlib import Path
 
-from common import Context
+from common import Context, Figure
 
 AREAS = (
     "kernel",
@@ -42,6 +44,10 @@ def hardware() -> dict[str, object]:
     }
 
 
+def measure(area: str, context: Context) -> list[Figure]:
+    return importlib.import_module(area).measure(context)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("areas", nargs="*", metavar="AREA", help=f"default: all of {', '.join(AREAS)}")
@@ -60,8 +66,12 @@ def main() -> None:
     saved: dict[str, object] = {"hardware": hardware()}
     print(saved["hardware"])
     for area in arguments.areas or AREAS:
-        with tempfile.TemporaryDirectory() as scratch:
-            figures = importlib.import_module(area).measure(Context(Path(scratch), *paths, arguments.full))
+        # In a new process, because a command's peak memory starts from that of its parent.
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            ProcessPoolExecutor(1, get_context("spawn")) as process,
+        ):
+            figures = process.submit(measure, area, Context(Path(scratch), *paths, arguments.full)).result()
         print(f"\n{area}")
         for figure in figures:
             bounds = {"at most": figure.at_most, "at least": figure.at_least}
