@@ -61,7 +61,7 @@ cdef void plan_split(Fit* fit, Cell* cell, Splitting* job) noexcept nogil:
     cdef vf bounds, whole_box, importance
     # Cells far above the best chi2 are visited too, by other stars than the probes and most in an exact sum.
     cdef vf softening = splat(1.0 / (18 if fit.exact else 6)), enough = splat(20 + 0.2 * fit.chi2)
-    cdef vi lit
+    cdef vm lit
     cell.urgency = cell.burden = 0
     if (cell.stop - cell.start) * job.step < SMALLEST_SPLIT or not fit.n_probes:
         return
@@ -162,7 +162,7 @@ cdef inline void find_cells(Fit* fit, const float* fields, float* cells) noexcep
     """The cell of each of a block of dust points."""
     cdef Block found
     cdef Split* split
-    cdef vi below
+    cdef vm below
     cdef int cell, v
     for v in range(WIDTH):
         found[v] = splat(0)

@@ -49,14 +49,14 @@ cdef inline Term limit_terms(vf excess) noexcept nogil:
         curve = curve * x + slope
         slope = slope * x + value
         value = value * x + look_up(polynomials[power], piece)
-    cdef vi felt = less(splat(FIRST_EDGE), excess)
+    cdef vm felt = less(splat(FIRST_EDGE), excess)
     slope, curve = slope * splat(0.5 / PIECE_WIDTH), curve * splat(1 / (PIECE_WIDTH * PIECE_WIDTH))
     return Term(value, only(felt, slope), only(felt, vmax(curve, splat(0))))
 
 
 cdef inline Term far_terms(vf excess, Term near) noexcept nogil:
     """Replace the terms that lie past the table by an asymptotic series."""
-    cdef vi far = less(splat(LAST_EDGE), excess)
+    cdef vm far = less(splat(LAST_EDGE), excess)
     cdef vf x = vmin(vmax(excess, splat(LAST_EDGE)), splat(1e15)), u = splat(1) / (x * x)
     cdef vf hazard = x + x * u * (splat(1) + u * (splat(-2) + u * (splat(10) + u * splat(-62))))
     cdef vf value = x * x + splat(2 * M_LN2) * vlog2(splat(SQRT_2PI) * hazard)
@@ -105,7 +105,7 @@ cdef inline vf with_limits(Fit* fit, Free free, LimitFluxes fluxes, vf* scale) n
     """
     cdef vf zero = splat(0), trial = scale[0], least_step = trial - free.scale
     cdef vf chi2, slope, curve, flux, excess, brightest, step, moved
-    cdef vi matters = less(free.chi2, splat(INFINITY)), unsettled
+    cdef vm matters = less(free.chi2, splat(INFINITY)), unsettled
     cdef Term term
     cdef int k, _
     for _ in range(40):

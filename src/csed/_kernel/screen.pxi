@@ -51,7 +51,7 @@ cdef void choose_seeds(Side* side) noexcept nogil:
     """Choose the most promising model in each of many stretches of f_mu, so that some of them pair up."""
     cdef int start, stop, rank, length = (side.ranked + SEEDS - 1) // SEEDS
     cdef vf own, ranks, lowest, best
-    cdef vi lower
+    cdef vm lower
     side.n_points = 0
     for start from 0 <= start < side.ranked by length:
         stop = min(start + length, side.ranked)

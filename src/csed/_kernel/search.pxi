@@ -12,7 +12,7 @@ cdef int MAX_TIES = 200000  # more only arise when the data cannot tell the mode
 cdef inline int scan(Fit* fit, const Star* star, Row* row, bint deciding) noexcept nogil:
     """Visit a row's pairs that may lie below the ceiling, and if `deciding`, consider those that do."""
     cdef vf chi2, scale, in_cell, lowest = splat(INFINITY), ceiling = splat(fit.ceiling)
-    cdef vi lit
+    cdef vm lit
     cdef float bounds[MAX_CELLS]
     cdef float visit[MAX_CELLS + LANES]
     cdef unsigned lanes
@@ -66,7 +66,7 @@ cdef inline float ceiling_for(Fit* fit, double chi2) noexcept nogil:
 
 cdef void search_row(Fit* fit, Scratch* scratch, int index) noexcept nogil:
     cdef Side* dust = &fit.sides[DUST]
-    cdef vi lit
+    cdef vm lit
     cdef Row* row = &fit.rows[index]
     row.least_bound = fit.sides[STARS].own[star_of(fit, index)] + dust.least_own
     row.least_chi2, row.crowd = INFINITY, dust.own_weight

@@ -30,10 +30,6 @@ typedef int32_t vi __attribute__((vector_size(4 * LANES), aligned(4), may_alias)
 static inline vf splat(float x) { return x - (vf){0}; }
 static inline vf load(const float *from) { return *(const vf *)from; }
 static inline void store(float *to, vf x) { *(vf *)to = x; }
-static inline vi less(vf a, vf b) { return a < b; }
-static inline vi equal(vf a, vf b) { return a == b; }
-static inline vf where(vi mask, vf yes, vf no) { return (vf)((mask & (vi)yes) | (~mask & (vi)no)); }
-static inline vf only(vi mask, vf x) { return (vf)(mask & (vi)x); }
 static inline vi to_int(vf x) { return __builtin_convertvector(x, vi); }
 static inline vf to_float(vi x) { return __builtin_convertvector(x, vf); }
 static inline void store_int(int *to, vf x) { *(vi *)to = to_int(x); }
@@ -46,6 +42,39 @@ static inline __attribute__((always_inline)) void prefetch_floats(const float *f
     for (int k = 0; k < count; k += 16) __builtin_prefetch(from + k);
     __builtin_prefetch(from + count - 1);
 }
+
+/* A mask chooses lanes, and `lane_bits` has one bit for each. `exchanged` swaps blocks of `size` lanes with
+ * their neighbours, and `upper_lanes` chooses the second block of each two. */
+#if LANES == 16
+typedef __mmask16 vm;
+static inline vm less(vf a, vf b) { return _mm512_cmp_ps_mask(a, b, _CMP_LT_OS); }
+static inline vm equal(vf a, vf b) { return _mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ); }
+static inline vf where(vm mask, vf yes, vf no) { return _mm512_mask_mov_ps(no, mask, yes); }
+static inline vf only(vm mask, vf x) { return _mm512_maskz_mov_ps(mask, x); }
+static inline unsigned lane_bits(vm mask) { return mask; }
+static inline vm upper_lanes(int size) { return 0xffff - 0xffff / ((1 << size) + 1); }
+static inline vf exchanged(vf x, int size) {
+    if (size < 4) return size == 1 ? _mm512_permute_ps(x, 0xb1) : _mm512_permute_ps(x, 0x4e);
+    return size == 4 ? _mm512_shuffle_f32x4(x, x, 0xb1) : _mm512_shuffle_f32x4(x, x, 0x4e);
+}
+#else
+typedef vi vm;
+static inline vm less(vf a, vf b) { return a < b; }
+static inline vm equal(vf a, vf b) { return a == b; }
+static inline vf where(vm mask, vf yes, vf no) { return (vf)((mask & (vi)yes) | (~mask & (vi)no)); }
+static inline vf only(vm mask, vf x) { return (vf)(mask & (vi)x); }
+static inline unsigned lane_bits(vm mask) {
+#ifdef X86
+    return X86(movemask_ps)((vf)mask);
+#else
+    unsigned bits = 0;
+    EACH_LANE bits |= mask[lane] & 1u << lane;
+    return bits;
+#endif
+}
+static inline vm upper_lanes(int size) { vm x; EACH_LANE x[lane] = -((lane & size) != 0); return x; }
+static inline vf exchanged(vf x, int size) { vf y; EACH_LANE y[lane] = x[lane ^ size]; return y; }
+#endif
 
 /* Add x, rounded to whole numbers, to doubles. Such sums are exact below 2^53, whatever their order. */
 typedef double vd __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
@@ -65,8 +94,6 @@ static inline void restore_denormals(unsigned was) { (void)was; }
 #endif
 
 /* Combine the lanes in pairs, then in fours, and so on. */
-static inline vf exchanged(vf x, int size) { vf y; EACH_LANE y[lane] = x[lane ^ size]; return y; }
-static inline vi upper_lanes(int size) { vi x; EACH_LANE x[lane] = -((lane & size) != 0); return x; }
 static inline vf add(vf a, vf b) { return a + b; }
 #define FOLD(join, x) x = join(x, exchanged(x, 1)); x = join(x, exchanged(x, 2)); \
     if (LANES > 4) x = join(x, exchanged(x, 4 % LANES)); \
@@ -88,7 +115,7 @@ static inline vf lane_starts(vf lengths, float offset) {
 
 /* Turn LANES vectors from rows into columns. */
 static inline __attribute__((always_inline)) void exchange_blocks(vf *rows, int size) {
-    vi upper = upper_lanes(size);
+    vm upper = upper_lanes(size);
     _Pragma("GCC unroll 16") for (int k = 0; k < LANES; k++) if (!(k & size) && size < LANES) {
         vf first = rows[k], second = rows[k + size];
         rows[k] = where(upper, exchanged(second, size), first);
@@ -97,19 +124,6 @@ static inline __attribute__((always_inline)) void exchange_blocks(vf *rows, int 
 }
 static inline __attribute__((always_inline)) void transpose(vf *rows) {
     exchange_blocks(rows, 1), exchange_blocks(rows, 2), exchange_blocks(rows, 4), exchange_blocks(rows, 8);
-}
-
-/* One bit for each lane of a mask. */
-static inline unsigned lane_bits(vi mask) {
-#if LANES == 16
-    return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask);
-#elif defined(X86)
-    return X86(movemask_ps)((vf)mask);
-#else
-    unsigned bits = 0;
-    EACH_LANE bits |= mask[lane] & 1u << lane;
-    return bits;
-#endif
 }
 
 /* Store the chosen lanes side by side and return their number. A whole vector may be overwritten. */
@@ -141,7 +155,7 @@ static inline vf likelihood(vf x) {
     vf f = power - to_float(n - 127), f2 = f * f;
     vf p = (1.00000007f + 0.693146949f * f)
         + f2 * ((0.240221216f + 0.0555074268f * f) + f2 * (0.0096754694f + 0.00132669799f * f));
-    return only(power > -120, p * (vf)(n << 23));
+    return only(less(splat(-120), power), p * (vf)(n << 23));
 }
 
 /* log2(x) to 1e-6, and -127 for zero. */

@@ -32,7 +32,7 @@ cdef inline vf cell_sizes(const Star* star, int cell) noexcept nogil:
 
 
 cdef inline vf box_bounds(
-    Fit* fit, const float* star, const float* low, const float* high, int width, vi* lit
+    Fit* fit, const float* star, const float* low, const float* high, int width, vm* lit
 ) noexcept nogil:
     """The least chi2 that a stellar point can have in a vector of boxes, and which allow a positive scale."""
     cdef int k
@@ -50,7 +50,7 @@ cdef inline vf box_bounds(
     return vmax(free.chi2, splat(star[fit.own_field]) + load(low + fit.own_field * width))
 
 
-cdef inline vf cell_bounds(Fit* fit, const Star* star, int cell, vi* lit) noexcept nogil:
+cdef inline vf cell_bounds(Fit* fit, const Star* star, int cell, vm* lit) noexcept nogil:
     return box_bounds(fit, star.point, fit.low + cell, fit.high + cell, fit.cell_stride, lit)
 
 
@@ -67,7 +67,7 @@ cdef inline Free free_pairs(Fit* fit, const Star* star, const float* dust) noexc
     for k in range(ACROSS, fit.first_limit):
         gap = splat(star.point[k]) + share * load(dust + k * LANES)
         apart += gap * gap
-    cdef vi partner = less(splat(star.first_rank), rank) & less(rank, splat(star.last_rank))
+    cdef vm partner = less(splat(star.first_rank), rank) & less(rank, splat(star.last_rank))
     cdef Free free = free_fit(fit, apart, along)
     free.chi2 = where(partner, free.chi2, splat(INFINITY))
     return free

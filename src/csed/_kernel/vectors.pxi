@@ -4,6 +4,7 @@ cdef extern from "_kernel/simd.h" nogil:
     # Cython takes the vectors for scalars, and so passes arithmetic on them straight to C.
     ctypedef float vf
     ctypedef int vi
+    ctypedef int vm
     enum: LANES
     const char* INSTRUCTION_SET
     bint HAS_AVX2, HAS_AVX512, HAS_OPENMP
@@ -13,10 +14,10 @@ cdef extern from "_kernel/simd.h" nogil:
     void store_int(int*, vf)
     void add_whole(double*, vf)
     int store_chosen(float*, vf, unsigned)
-    vi less(vf, vf)
-    vi equal(vf, vf)
-    vf where(vi, vf, vf)
-    vf only(vi, vf)
+    vm less(vf, vf)
+    vm equal(vf, vf)
+    vf where(vm, vf, vf)
+    vf only(vm, vf)
     vf whole(vf)
     vf lane_numbers()
     vf from_bits(vi)
@@ -27,7 +28,7 @@ cdef extern from "_kernel/simd.h" nogil:
     float greatest(vf)
     vf vmin(vf, vf)
     vf vmax(vf, vf)
-    unsigned lane_bits(vi)
+    unsigned lane_bits(vm)
     int lowest_bit(unsigned)
     int count_bits(unsigned)
     void prefetch "__builtin_prefetch"(const void*)

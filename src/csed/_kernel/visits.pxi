@@ -18,7 +18,7 @@ cdef inline float fraction(uint32_t x) noexcept nogil:
 
 cdef float weigh_cells(Fit* fit, Scratch* scratch, const Star* star) noexcept nogil:
     """Bound the weight of a pair in each cell, count the cell's vectors, and return the bound on the row."""
-    cdef vi lit
+    cdef vm lit
     cdef vf weight, size, bound = splat(0), penalty = splat(star.penalty)
     cdef vf reference = splat(fit.chi2 + fit.margin)
     cdef const float* penalties = fit.low + PENALTY * fit.cell_stride
@@ -59,7 +59,7 @@ cdef int list_vectors(Fit* fit, Scratch* scratch, const Star* star, float offset
     """List evenly spaced vectors of each cell at its rate, with how many each stands for."""
     cdef vf rate, size, passed, visits, step, spacing, first
     cdef vf running = splat(0), one = splat(1), lanes = lane_numbers()
-    cdef vi full
+    cdef vm full
     cdef float cells[MAX_CELLS + LANES]
     cdef float counts[MAX_CELLS + LANES]
     cdef float boosts[MAX_CELLS + LANES]
