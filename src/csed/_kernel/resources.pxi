@@ -79,27 +79,3 @@ cdef int usable(int threads) noexcept:
         return 1
     threads_started |= threads > 1
     return threads
-
-
-ctypedef void (*RowTask)(Fit*, Scratch*, int) noexcept nogil
-
-
-cdef void run_rows(RowTask task, Fit* fit, Scratch* scratch, int start, int stop, int step) noexcept nogil:
-    cdef unsigned mode = flush_denormals()
-    cdef int row
-    for row from start <= row < stop by step:
-        task(fit, scratch, row)
-    restore_denormals(mode)
-
-
-cdef void each_row(RowTask task, Fit* fit, int first, int step) noexcept nogil:
-    """Run a task for evenly spaced stellar points, on several threads if the work repays waking them."""
-    cdef int start, count = fit.sides[STARS].n_points
-    fit.ahead = 3 * step
-    if fit.threads == 1 or <double>count * fit.sides[DUST].n_points < 1e6 * step:
-        run_rows(task, fit, fit.scratch, first, count, step)
-        return
-    # Long stretches keep a thread's dust partners in its cache, and many of them balance the load.
-    cdef int stretch = step * min(max(count // (step * 64 * fit.threads), 8), 512)
-    for start in prange(first, count, stretch, schedule="dynamic", num_threads=fit.threads):
-        run_rows(task, fit, &fit.scratch[threadid()], start, min(start + stretch, count), step)

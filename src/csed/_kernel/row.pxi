@@ -91,20 +91,33 @@ cdef void weigh_pairs(
     add_variance(scratch, vmax(variance, variance_of(fit, row.weight, chance)))
 
 
+cdef inline bint above_cutoff(Fit* fit, int index) noexcept nogil:
+    return fit.rows[index].bound >= fit.row_cutoff
+
+
+cdef inline float chance_of(Fit* fit, const Row* row) noexcept nogil:
+    """Light rows are themselves sampled, and those that are visited stand for the others."""
+    cdef float per_visit = LANES * fit.sample_weight
+    return row.bound / per_visit if row.bound < per_visit * FULL_RATE else 1
+
+
+cdef inline float draw_for(Fit* fit, int index) noexcept nogil:
+    return fraction(scramble(star_of(fit, index), fit.salt))
+
+
+cdef inline bint is_drawn(Fit* fit, int index) noexcept nogil:
+    """Clear a row's sums, and say whether this pass visits it."""
+    cdef Row* row = &fit.rows[index]
+    cdef bint counts = above_cutoff(fit, index)
+    row.weight = row.scale = 0
+    row.skipped = 0 if counts else row.bound
+    return counts & (draw_for(fit, index) < chance_of(fit, row))
+
+
 cdef void sum_row(Fit* fit, Scratch* scratch, int index) noexcept nogil:
     cdef Row* row = &fit.rows[index]
-    cdef float offset = fraction(scramble(star_of(fit, index), fit.salt)), chance = 1
-    cdef float per_visit = LANES * fit.sample_weight
-    row.weight = row.scale = row.skipped = 0
-    if row.bound < per_visit * FULL_RATE:
-        # Light rows are themselves sampled, and those that are visited stand for the others.
-        chance = row.bound / per_visit
-        if offset >= chance:
-            return
-        offset /= chance
-    elif row.bound < fit.row_cutoff:
-        row.skipped = row.bound
-        return
+    cdef float chance = chance_of(fit, row), per_visit = LANES * fit.sample_weight
+    cdef float offset = draw_for(fit, index) / chance
     cdef Star star = unpack(fit, index)
     cdef float bound = weigh_cells(fit, scratch, &star)
     row.bound = min(row.bound, bound)

@@ -1,6 +1,7 @@
 # Choosing the models that may matter, by how well each fits the bands that only its side is seen in.
 
 cdef int SEEDS = 256
+cdef float[2] BARRED = [0, INFINITY]  # a table, because a branch on the models' ages cannot be predicted
 
 
 cdef int screen(Fit* fit, int which) except -1 nogil:
@@ -34,7 +35,7 @@ cdef int screen(Fit* fit, int which) except -1 nogil:
     store(side.own + side.ranked, splat(INFINITY))
     if which == STARS and fit.max_age < INFINITY:
         for k in range(side.ranked):
-            side.own[k] = INFINITY if fit.age[k] > fit.max_age else side.own[k]
+            side.own[k] += BARRED[fit.age[k] > fit.max_age]
     for k from 0 <= k < side.ranked by LANES:
         lowest = vmin(lowest, load(side.own + k))
     side.least_own = least(lowest)

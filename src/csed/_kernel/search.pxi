@@ -64,17 +64,21 @@ cdef inline float ceiling_for(Fit* fit, double chi2) noexcept nogil:
     return chi2 + 3 * rounding_margin(fit, chi2) + 1e-12
 
 
-cdef void search_row(Fit* fit, Scratch* scratch, int index) noexcept nogil:
+cdef inline bint may_be_best(Fit* fit, int index) noexcept nogil:
+    """Bound a row by its own bands, and say whether that leaves it below the ceiling."""
     cdef Side* dust = &fit.sides[DUST]
-    cdef vm lit
     cdef Row* row = &fit.rows[index]
     row.least_bound = fit.sides[STARS].own[star_of(fit, index)] + dust.least_own
     row.least_chi2, row.crowd = INFINITY, dust.own_weight
-    if not row.least_bound < fit.ceiling:
-        return
+    return row.least_bound < fit.ceiling
+
+
+cdef void search_row(Fit* fit, Scratch* scratch, int index) noexcept nogil:
+    cdef vm lit
+    cdef Row* row = &fit.rows[index]
     cdef Star star = unpack(fit, index)
     row.least_bound = least(box_bounds(fit, star.point, fit.lane_low, fit.lane_high, LANES, &lit))
-    row.crowd = dust.n_points
+    row.crowd = fit.sides[DUST].n_points
     if row.least_bound < fit.ceiling + NEGLIGIBLE:
         scan(fit, &star, row, False)
 
@@ -91,7 +95,7 @@ cdef void search(Fit* fit) noexcept nogil:
     # Waves of ever more rows, with a ceiling that falls only between them and so does not depend on threads.
     while True:
         fit.ceiling = ceiling_for(fit, lowest + BEYOND * (lowest > BAD_FIT)) if fit.chi2 >= PERFECT else 0
-        each_row(search_row, fit, first, step)
+        each_row(may_be_best, search_row, fit, first, step)
         for row from first <= row < n_rows by step:
             leader = row if fit.rows[row].least_chi2 < fit.rows[leader].least_chi2 else leader
         lowest = min(max(fit.rows[leader].least_chi2, 0.0), lowest)

@@ -12,11 +12,7 @@ cdef struct Star:
 
 cdef inline Star unpack(Fit* fit, int row) noexcept nogil:
     cdef Star star
-
     star.model = star_of(fit, row)
-    cdef int coming = star_of(fit, min(row + fit.ahead, fit.sides[STARS].n_points - 1))
-    prefetch_floats(point_of(fit, STARS, coming), fit.n_fields)
-    prefetch(fit.star_position + coming * <size_t>fit.n_scaled)
     star.point = point_of(fit, STARS, star.model)
     star.dust_share, star.penalty = star.point[DUST_SHARE], fit.sides[STARS].penalty[star.model]
     cdef int first = fit.partners[2 * star.model], last = fit.partners[2 * star.model + 1]

@@ -98,7 +98,6 @@ cdef struct Split:
 cdef struct Fit:
     Memory* memory
     int threads
-    int ahead  # how many rows further on the record to fetch early is
     bint exact
     Scratch* scratch
 

@@ -10,10 +10,8 @@ cdef int MAX_PASSES = 40
 
 
 cdef void bound_row(Fit* fit, Scratch* scratch, int row) noexcept nogil:
-    cdef Star star
-    if fit.rows[row].bound >= fit.row_cutoff:
-        star = unpack(fit, row)
-        fit.rows[row].bound = min(fit.rows[row].bound, weigh_cells(fit, scratch, &star))
+    cdef Star star = unpack(fit, row)
+    fit.rows[row].bound = min(fit.rows[row].bound, weigh_cells(fit, scratch, &star))
 
 
 cdef double bound_rows_roughly(Fit* fit) noexcept nogil:
@@ -45,7 +43,7 @@ cdef double sum_rows(Fit* fit, double guess) noexcept nogil:
     fit.polish_below = fit.margin - 2 * (log(guess) + log_share)
     fit.salt += 0x3C6EF372U
     begin_variance(fit, guess, fit.sample_weight if fit.recording else SAMPLE_SHARE * guess)
-    each_row(sum_row, fit, 0, 1)
+    each_row(is_drawn, sum_row, fit, 0, 1)
     for row in range(fit.sides[STARS].n_points):
         weight += fit.rows[row].weight
     weight = max(weight, least_weight(fit))
@@ -72,7 +70,7 @@ cdef void share_loss(Fit* fit, double guess, float* bounds) noexcept nogil:
     cdef int row, n_kept = 0, n_rows = fit.sides[STARS].n_points
     cdef float spent
     fit.row_cutoff = 0.2 * EXACT_LOSS * guess / n_rows
-    each_row(bound_row, fit, 0, 1)
+    each_row(above_cutoff, bound_row, fit, 0, 1)
     for row in range(n_rows):
         bounds[row] = fit.rows[row].bound
     store(bounds + n_rows, splat(0))
