@@ -2,8 +2,8 @@
 
 cdef double PERFECT = 1e-9  # no other pair can be meaningfully better
 # Boxes bound a large chi2 loosely, so the search visits much that the sum would visit again. For a bad fit it
-# looks this much further, and so rules out nearly every row.
-cdef double BAD_FIT = 150, BEYOND = 60
+# looks this much further, or twice as far for an exact sum, and so rules out nearly every row.
+cdef double BAD_FIT = 150, BEYOND = 30
 cdef float NEGLIGIBLE = 25  # this far above the ceiling, a row needs no closer bound
 cdef int FIRST_STEP = 64  # between the rows that are searched first
 cdef int MAX_TIES = 200000  # more only arise when the data cannot tell the models apart
@@ -91,10 +91,10 @@ cdef int decide(Fit* fit, int index) noexcept nogil:
 cdef void search(Fit* fit) noexcept nogil:
     """Improve the best pair to the best among the points."""
     cdef int row, considered, first = 0, step = FIRST_STEP, leader = 0, n_rows = fit.sides[STARS].n_points
-    cdef double lowest = fit.chi2
+    cdef double lowest = fit.chi2, beyond = BEYOND * (2 if fit.exact else 1)
     # Waves of ever more rows, with a ceiling that falls only between them and so does not depend on threads.
     while True:
-        fit.ceiling = ceiling_for(fit, lowest + BEYOND * (lowest > BAD_FIT)) if fit.chi2 >= PERFECT else 0
+        fit.ceiling = ceiling_for(fit, lowest + beyond * (lowest > BAD_FIT)) if fit.chi2 >= PERFECT else 0
         each_row(may_be_best, search_row, fit, first, step)
         for row from first <= row < n_rows by step:
             leader = row if fit.rows[row].least_chi2 < fit.rows[leader].least_chi2 else leader
