@@ -17,14 +17,14 @@ TARGETS = {  # default, exact
     "opt": (30_000, 10_000),
     "faint": (4_000, 60),
 }
-LEAST_SECONDS = 3
+TURNS = 8  # that the two sides of a ratio take, so that a busy spell slows both
 SLOWEST = 5  # how many times its class's target one galaxy may take
 
 
-def fit_times(fitter: Fitter, catalog, rows) -> np.ndarray:
+def fit_times(fitter: Fitter, catalog, rows, least_seconds: float = 3) -> np.ndarray:
     """The mean seconds for each row, after one fit that loads the models.
 
-    The rows are fitted in turn for a few seconds, so these means see as much noise as the Fortran's runs.
+    The rows are fitted in turn for `least_seconds`, so these means see noise as the Fortran's runs do.
     """
 
     def fit(row: int) -> float:
@@ -35,7 +35,7 @@ def fit_times(fitter: Fitter, catalog, rows) -> np.ndarray:
 
     fit(rows[0])
     rounds = []
-    while np.sum(rounds) < LEAST_SECONDS:
+    while np.sum(rounds) < least_seconds:
         rounds.append([fit(row) for row in rows])
     return np.mean(rounds, axis=0)
 
@@ -53,12 +53,18 @@ def measure(context: Context) -> list[Figure]:
     figures = []
     for name in CLASSES:
         rows = np.flatnonzero(np.char.startswith(catalog.ids, name))
+        fortran, ours = [], {mode: [] for mode in fitters}
+        for group in np.array_split(rows, TURNS):
+            if context.fortran:
+                program, folder = context.fortran / "fit_sed", context.scratch / "fortran"
+                fortran.append(fit_seconds(program, inputs, folder, group[0] + 1))
+            for mode, fitter in fitters.items():
+                ours[mode].extend(fit_times(fitter, catalog, group, 1))
         if context.fortran:
-            program, folder = context.fortran / "fit_sed", context.scratch / "fortran"
-            theirs = np.mean([fit_seconds(program, inputs, folder, row + 1) for row in rows[:2]])
+            theirs = np.mean(fortran)
             figures.append(Figure(f"{name}: Fortran", theirs, "s"))
-        for (mode, fitter), target in zip(fitters.items(), TARGETS[name], strict=True):
-            times = fit_times(fitter, catalog, rows if context.full or target > 100 else rows[:8])
+        for mode, target in zip(fitters, TARGETS[name], strict=True):
+            times = np.array(ours[mode])
             figures.append(Figure(f"{name}, {mode}: mean", 1e3 * times.mean(), "ms"))
             if context.fortran:
                 figures.append(
@@ -72,7 +78,8 @@ def measure(context: Context) -> list[Figure]:
 
     slow = np.flatnonzero(catalog.ids == "faint00")
     for mode, fitter in fitters.items():
-        one, two = (fit_times(fitter.replace(threads=n), catalog, slow).mean() for n in (1, 2))
+        both = [fitter.replace(threads=n) for n in (1, 2)]
+        one, two = np.mean([[fit_times(each, catalog, slow, 1)[0] for each in both] for _ in range(TURNS)], 0)
         figures.append(Figure(f"faint00, {mode}: two threads against one", one / two, "x", at_least=1.7))
 
     fluxes = default.library.projector(default.filters, default.conventions, 1)(0.1)

@@ -1,7 +1,8 @@
 """The plain sum on inputs that the kernel was not tuned on, with the library ``classic`` and one thread.
 
 The Fortran is not run on these. Its time goes with the number of pairs, so each ratio takes its time for each
-pair on a reference class: ``surv`` for as many bands as that has, and otherwise ``opt``, the quickest.
+pair on a reference class: ``surv`` for as many bands as that has, and otherwise ``opt``, which has the fewest.
+That is the mean of runs between the cases.
 """
 
 from dataclasses import replace
@@ -84,36 +85,38 @@ def _candels(context: Context) -> Catalog:
     return load_catalog(folder / "z1_fluxes.dat", mapping=mapping)
 
 
-def measure(context: Context) -> list[Figure]:
-    classic, per_pair, figures, means = load_library("classic"), {}, [], {}
-    if context.fortran and context.reference:
-        inputs = context.reference / "bench"
-        pairs = _pairs(Fitter(inputs / "filters.dat", inputs), 0.1)
-        for name in ("surv", "opt"):
-            rows = 1 + 40 * list(TARGETS).index(name) + np.arange(3)
-            program, folder = context.fortran / "fit_sed", context.scratch / "fortran"
-            per_pair[name] = np.median([fit_seconds(program, inputs, folder, row) for row in rows]) / pairs
+def _fortran_per_pair(context: Context, name: str, turn: int) -> float:
+    """The Fortran's seconds for each pair, on a galaxy of a reference class."""
+    inputs, row = context.reference / "bench", 1 + 40 * list(TARGETS).index(name) + turn
+    taken = fit_seconds(context.fortran / "fit_sed", inputs, context.scratch / "fortran", row)
+    return taken / _pairs(Fitter(inputs / "filters.dat", inputs), 0.1)
 
+
+def measure(context: Context) -> list[Figure]:
+    classic, figures, means, rates = load_library("classic"), [], {}, {}
+    per_pair = {"surv": [], "opt": []}
     cases = _catalogs(context)
-    for name, (catalog, like) in cases.items():
+    for turn, (name, (catalog, like)) in enumerate(cases.items()):
         rows = np.delete(np.arange(len(catalog)), list(catalog.problems()))
         rows = rows[:: max(1, len(rows) // 100)]
         # Real galaxies are moved to one redshift, so that only fitting is timed.
         redshift = float(np.median(catalog.redshift[rows]))
         catalog = replace(catalog, redshift=np.full(len(catalog), redshift))
         bands = np.median(np.isfinite(catalog.flux[rows]).sum(axis=1))
+        nearest = "surv" if bands >= len(BANDS) else "opt"
+        if context.fortran and context.reference:
+            per_pair[nearest].append(_fortran_per_pair(context, nearest, turn))
         for exact, target in zip((False, True), TARGETS[like], strict=True):
             fitter = Fitter(catalog.filters, classic, 1, exact, refine=False)
             what = f"{name}, {'exact' if exact else 'default'}"
             means[what] = fit_times(fitter, catalog, rows[:: 4 if exact else 1]).mean()
-            figures.append(Figure(what, 1e3 * means[what], "ms"))
-            if per_pair:
-                ratio = (
-                    per_pair["surv" if bands >= len(BANDS) else "opt"]
-                    * _pairs(fitter, redshift)
-                    / means[what]
-                )
-                figures.append(Figure(f"{what}: speed-up", ratio, "x", at_least=target / 2))
+            rates[what] = nearest, _pairs(fitter, redshift) / means[what], target / 2
+    for what, (nearest, rate, target) in rates.items():
+        figures.append(Figure(what, 1e3 * means[what], "ms"))
+        if per_pair[nearest]:
+            figures.append(
+                Figure(f"{what}: speed-up", np.mean(per_pair[nearest]) * rate, "x", at_least=target)
+            )
     for what, mean in means.items():
         if plain := means.get(what.replace(", five of them limits", "")) if "limits" in what else None:
             figures.append(Figure(f"{what}: against no limits", mean / plain, "x", at_most=3))
