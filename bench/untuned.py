@@ -1,8 +1,8 @@
 """The plain sum on inputs that the kernel was not tuned on, with the library ``classic`` and one thread.
 
-The Fortran is not run on these. Its time goes with the number of pairs, so each ratio takes its time for each
-pair on a reference class: ``surv`` for as many bands as that has, and otherwise ``opt``, which has the fewest.
-That is the mean of runs between the cases.
+The Fortran is not run on these. Its time goes with the number of pairs, so each ratio takes its mean time for
+each pair on a reference class, from runs between the cases: ``surv`` for as many bands as that has, and
+otherwise ``opt``, which has the fewest.
 """
 
 from dataclasses import replace
