@@ -85,16 +85,12 @@ def _candels(context: Context) -> Catalog:
     return load_catalog(folder / "z1_fluxes.dat", mapping=mapping)
 
 
-def _fortran_per_pair(context: Context, name: str, turn: int) -> float:
-    """The Fortran's seconds for each pair, on a galaxy of a reference class."""
-    inputs, row = context.reference / "bench", 1 + 40 * list(TARGETS).index(name) + turn
-    taken = fit_seconds(context.fortran / "fit_sed", inputs, context.scratch / "fortran", row)
-    return taken / _pairs(Fitter(inputs / "filters.dat", inputs), 0.1)
-
-
 def measure(context: Context) -> list[Figure]:
     classic, figures, means, rates = load_library("classic"), [], {}, {}
     per_pair = {"surv": [], "opt": []}
+    inputs = context.fortran and context.reference and context.reference / "bench"
+    if inputs:
+        pairs = _pairs(Fitter(inputs / "filters.dat", inputs), 0.1)
     cases = _catalogs(context)
     for turn, (name, (catalog, like)) in enumerate(cases.items()):
         rows = np.delete(np.arange(len(catalog)), list(catalog.problems()))
@@ -104,8 +100,10 @@ def measure(context: Context) -> list[Figure]:
         catalog = replace(catalog, redshift=np.full(len(catalog), redshift))
         bands = np.median(np.isfinite(catalog.flux[rows]).sum(axis=1))
         nearest = "surv" if bands >= len(BANDS) else "opt"
-        if context.fortran and context.reference:
-            per_pair[nearest].append(_fortran_per_pair(context, nearest, turn))
+        if inputs:
+            row = 1 + 40 * list(TARGETS).index(nearest) + turn
+            taken = fit_seconds(context.fortran / "fit_sed", inputs, context.scratch / "fortran", row)
+            per_pair[nearest].append(taken / pairs)
         for exact, target in zip((False, True), TARGETS[like], strict=True):
             fitter = Fitter(catalog.filters, classic, 1, exact, refine=False)
             what = f"{name}, {'exact' if exact else 'default'}"
