@@ -54,7 +54,7 @@ def _changed(catalog: Catalog, flux, error, limits=None) -> Catalog:
 
 def _catalogs(context: Context) -> dict[str, tuple[Catalog, str]]:
     cases = {
-        name: (draw_mocks(COUNT, bands, redshift, noise, seed=77, library="classic").catalog, like)
+        name: (draw_mocks(COUNT, bands, redshift, noise, seed=2027, library="classic").catalog, like)
         for name, (bands, redshift, noise, like) in CASES.items()
     }
     for name, like in (("21 bands, new seeds", "surv"), ("21 bands at 20%, z = 0.4", "paper")):
@@ -67,7 +67,7 @@ def _catalogs(context: Context) -> dict[str, tuple[Catalog, str]]:
         )
         cases[f"{name}, five of them limits"] = _changed(plain, flux, error, limits), like
     plain = cases["21 bands, new seeds"][0]
-    wrong = 10 ** np.random.default_rng(0).normal(0, 0.7, plain.flux.shape)
+    wrong = 10 ** np.random.default_rng(2027).normal(0, 0.7, plain.flux.shape)
     cases["very bad fits"] = _changed(plain, plain.flux * wrong, plain.error * wrong), "surv"
     if context.reference:
         real = context.reference / "real"
@@ -107,7 +107,7 @@ def measure(context: Context) -> list[Figure]:
         for exact, target in zip((False, True), TARGETS[like], strict=True):
             fitter = Fitter(catalog.filters, classic, 1, exact, refine=False)
             what = f"{name}, {'exact' if exact else 'default'}"
-            means[what] = fit_times(fitter, catalog, rows[:: 4 if exact else 1]).mean()
+            means[what] = fit_times(fitter, catalog, rows).mean()
             rates[what] = nearest, _pairs(fitter, redshift) / means[what], target / 2
     for what, (nearest, rate, target) in rates.items():
         figures.append(Figure(what, 1e3 * means[what], "ms"))
