@@ -8,6 +8,7 @@ import numpy as np
 from csed.arrays import Floats
 from csed.models.grids import AGE_EDGES, STELLAR_WAVELENGTH, STELLAR_WIDTHS, cell_edges, cell_means
 from csed.models.igm import LYMAN_LIMIT
+from csed.npy import read_arrays
 
 DATA = Path(__file__).parents[1] / "data"
 TINY = 1e-30  # stands for zero in a logarithm
@@ -45,8 +46,7 @@ class Populations:
     @classmethod
     def bc03(cls) -> "Populations":
         """Bruzual & Charlot (2003), with a Chabrier initial mass function."""
-        with np.load(DATA / "bc03.npz") as table:
-            return cls(**table)
+        return cls(**read_arrays(DATA / "bc03.npz"))
 
     @classmethod
     def resampled(
@@ -82,9 +82,9 @@ class Populations:
         ionising = self.ionising * (1 - escape_fraction)
         if log_u is None:
             return replace(self, ionising=ionising)
-        with np.load(DATA / "nebulae.npz") as table:
-            at_u = np.tensordot(_hats(np.array([log_u]), table["log_u"])[0], table["spectra"], 1)
-            per_photon = _hats(np.log(self.metallicity), np.log(table["metallicity"])) @ at_u
+        table = read_arrays(DATA / "nebulae.npz")
+        at_u = np.tensordot(_hats(np.array([log_u]), table["log_u"])[0], table["spectra"], 1)
+        per_photon = _hats(np.log(self.metallicity), np.log(table["metallicity"])) @ at_u
         absorbed = (AGE_EDGES[1:, None] < NEBULA_LIFETIME) & (STELLAR_WAVELENGTH < LYMAN_LIMIT)
         spectra = self.spectra * np.where(absorbed, escape_fraction, 1)
         spectra += ionising[:, :, None] * per_photon[:, None, :]

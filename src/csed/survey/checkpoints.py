@@ -9,6 +9,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from csed.files import atomic
+from csed.npy import read_arrays
 from csed.survey.batches import Shard
 from csed.survey.job import Part
 
@@ -77,8 +78,7 @@ class Checkpoints:
 
 
 def _load(path: Path) -> Part:
-    # The header lists every column, and may be longer than NumPy expects.
-    with path.open("rb") as stream, np.load(stream, max_header_size=1 << 20) as file:
-        names = [key.removeprefix("sizes.") for key in file if key.startswith("sizes.")]
-        values, sizes = ({name: file[f"{kind}.{name}"] for name in names} for kind in ("values", "sizes"))
-        return Part(file["rows"], file["records"], values, sizes)
+    arrays = read_arrays(path)
+    names = [key.removeprefix("sizes.") for key in arrays if key.startswith("sizes.")]
+    values, sizes = ({name: arrays[f"{kind}.{name}"] for name in names} for kind in ("values", "sizes"))
+    return Part(arrays["rows"], arrays["records"], values, sizes)

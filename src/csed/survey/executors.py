@@ -25,8 +25,7 @@ MAX_PROCESSES = 4  # each holds its own band fluxes
 WORTH_PROCESSES = 200  # galaxies; with fewer, starting them takes as long as they save
 
 _kept = threading.local()
-# Opening a library parses NumPy's headers with `ast`, which in some releases of Python is not thread-safe.
-_opening = threading.Lock()
+_opening = threading.Lock()  # the first thread opens a shipped library, and the others share it
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import numpy as np
 from csed import __version__
 from csed.errors import InputError
 from csed.models.parameters import Parameter
+from csed.npy import map_array
 from csed.photometry.bands import Calibration, Filter
 from csed.photometry.catalog import Catalog, row_label
 from csed.photometry.cosmology import AstropyCosmology, Cosmology, FlatCosmology
@@ -110,7 +111,7 @@ class Inputs:
             return cls(
                 run["settings"],
                 filters,
-                {name: np.load(folder / f"{name}.npy", "r") for name in _PHOTOMETRY},
+                {name: map_array(folder / f"{name}.npy") for name in _PHOTOMETRY},
                 Layout.of([Parameter(*each) for each in run["parameters"]], filters),
                 run["metadata"],
                 {

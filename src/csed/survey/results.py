@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csed.errors import CsedWarning, InputError, NoFitError
+from csed.npy import map_array
 from csed.photometry.bands import Filter
 from csed.photometry.galaxy import Galaxy
 from csed.survey.folder import Folder
@@ -65,7 +66,7 @@ class Results:
         """What was stored besides the table, by name. Index each with a row."""
 
         def mapped(name: str) -> NDArray[Any]:
-            return np.load(self._folder.arrays / f"{name}.npy", "r")
+            return map_array(self._folder.arrays / f"{name}.npy")
 
         return {
             name: Ragged(mapped(name), mapped(f"{name}.bounds")) if field.shape is None else mapped(name)
