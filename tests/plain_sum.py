@@ -9,6 +9,10 @@ from csed.fitting.pairs import Data, Pairs
 from csed.models.conventions import Conventions
 from csed.models.library import BandFluxes, Models, reported
 
+# Single precision's error in a scale, as a share of the scale at which the pair is as bright as the data.
+# The best scale is far below that where noise or a limit all but cancels it.
+ROUNDING_IN_SCALE = 2e-5
+
 
 @dataclass
 class Problem:
@@ -52,6 +56,13 @@ class Problem:
         chi2 = ((y - scale[:, None] * m) ** 2).sum(1)
         return chi2 - 2 * log_ndtr(limit - scale[:, None] * m_limit).sum(1), scale
 
+    def matching_scale(self, star, dust):
+        """The scale at which each pair is as bright as the data or their noise, or 0 if it is dark."""
+        measured = np.isfinite(self.flux) & ~self.is_limit
+        length = np.linalg.norm((self.model(star, dust) / self.error)[:, measured], axis=1)
+        signal = max(np.linalg.norm((self.flux / self.error)[measured]), 1)
+        return signal / np.where(length > 0, length, np.inf)
+
 
 class PlainSum:
     """Every energy-balanced pair, in double precision."""
@@ -66,6 +77,7 @@ class PlainSum:
             balanced &= below < ceiling
         self.i, self.j = np.nonzero(balanced)
         self.chi2, self.scale = problem.chi2(self.i, self.j)
+        self.scale_error = ROUNDING_IN_SCALE * problem.matching_scale(self.i, self.j)
         self.has_fit = bool((self.scale > 0).any())
         if self.has_fit:
             self.best = np.argmin(np.where(self.scale > 0, self.chi2, np.inf))
@@ -74,7 +86,7 @@ class PlainSum:
                 weight *= problem.priors[0][self.i] * problem.priors[1][self.j]
             self.probability = weight / weight.sum()
 
-    def values(self, parameter):
+    def values(self, parameter, scale):
         name = parameter.name
         if name in self.dust.values:
             values = self.dust.values[name][self.j]
@@ -83,25 +95,23 @@ class PlainSum:
         else:
             values = self.stars.values.get(name, np.zeros(len(self.stars)))[self.i]
         with np.errstate(divide="ignore"):
-            return np.maximum(values, parameter.floor) + (np.log10(self.scale) if parameter.scaled else 0)
+            return np.maximum(values, parameter.floor) + (np.log10(scale) if parameter.scaled else 0)
 
     def worst_cumulative_error(self, histograms, slack=0.0):
         """The largest difference at any bin edge, for values allowed to be `slack` of a bin out."""
         worst = 0.0
         for parameter in reported(self.stars, self.dust):
             histogram, bins = histograms[parameter.name], self.conventions.bins_for(parameter)
-            values = self.values(parameter)
-            order = np.argsort(values)
-            running = np.concatenate([[0], np.cumsum(self.probability[order])])
             index = np.round((histogram.values - bins.origin) / bins.step - 0.5)
             found = np.cumsum(histogram.probability)
-            for edge, cumulative in ((index + 1, found), (index, found - histogram.probability)):
-                known = np.isfinite(edge)
-                low, high = (
-                    running[np.searchsorted(values[order], bins.origin + (edge[known] + s) * bins.width)]
-                    for s in (-slack, slack)
-                )
-                worst = np.max([low - cumulative[known], cumulative[known] - high], initial=worst)
+            edges, found = np.r_[index + 1, index], np.r_[found, found - histogram.probability]
+            edges, found = edges[np.isfinite(edges)], found[np.isfinite(edges)]
+            for sign in (-1, 1):  # the least and then the most that rounding allows below each edge
+                values = self.values(parameter, np.maximum(self.scale - sign * self.scale_error, 0))
+                order = np.argsort(values)
+                running = np.concatenate([[0], np.cumsum(self.probability[order])])
+                below = np.searchsorted(values[order], bins.origin + (edges + sign * slack) * bins.width)
+                worst = np.max(sign * (found - running[below]), initial=worst)
         return worst
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from plain_sum import PlainSum, observe, random_library
 
@@ -42,13 +42,36 @@ def check(problem, exact, slack=ROUNDING_IN_BINS):
         assert plain.probability[~np.isin(plain.j, sums.dust)].sum() <= sums.dropped + 1e-15
         assert probability == pytest.approx(per_star[stars], rel=2e-3, abs=1e-6)
     heavy = probability > 1e-2
-    moments = np.bincount(plain.i, plain.probability * plain.scale, len(plain.stars))
-    mean_scale = moments[stars[heavy]] / per_star[stars[heavy]]
-    assert sums.star_mass[heavy] == pytest.approx(mean_scale, rel=1e-3 if exact else 0.02)
+    mean, mean_square, rounding = (
+        np.bincount(plain.i, plain.probability * values)[stars[heavy]] / per_star[stars[heavy]]
+        for values in (plain.scale, plain.scale**2, plain.scale_error)
+    )
+    # A sampled mean is the less certain, the more its terms differ.
+    allowed = rounding + (1e-3 * mean if exact else 0.02 * np.sqrt(mean_square))
+    assert np.all(np.abs(sums.star_mass[heavy] - mean) <= allowed)
 
 
 @pytest.mark.parametrize("exact", [False, True])
 @settings(max_examples=250)
+# A limit, and then noise, leaves some pairs almost no mass.
+@example(
+    seed=3615391589,
+    sizes=(153, 97),
+    classes="dbds",
+    noise=0.2,
+    scatter=1,
+    log_mass=15,
+    oddities={"age", "limits", "prior"},
+)
+@example(
+    seed=809616281,
+    sizes=(15, 364),
+    classes="dsdddsb",
+    noise=3.0,
+    scatter=1,
+    log_mass=15,
+    oddities={"dustless", "gaps", "prior"},
+)
 @given(
     seed=st.integers(0, 2**32),
     sizes=st.tuples(st.integers(1, 300), st.integers(1, 400)),
