@@ -72,6 +72,10 @@ def check(problem, exact, slack=ROUNDING_IN_BINS):
     log_mass=15,
     oddities={"dustless", "gaps", "prior"},
 )
+# A few stellar models carry the weight, and the sampled ones all lie on one side of them.
+@example(
+    seed=4219388827, sizes=(250, 327), classes="dsdbsdbbb", noise=3.0, scatter=5, log_mass=13, oddities=set()
+)
 @given(
     seed=st.integers(0, 2**32),
     sizes=st.tuples(st.integers(1, 300), st.integers(1, 400)),

@@ -2,6 +2,9 @@
 # its square, for a range of sample weights: one in each lane, and each a third of the one before.
 
 cdef const double MAX_VARIANCE = 4e-6
+# Where single visits stand for much, a few of them carry the variance, and may all lie on one side of a bin.
+# The variance then counts for more: double, if a visit stands for this share of the weight.
+cdef const double HEAVY_VISIT = 8e-5
 cdef const float VARIANCE_UNIT = 1e-12  # threads add up whole numbers of these
 
 
@@ -32,6 +35,7 @@ cdef void end_variance(Fit* fit, double weight) noexcept nogil:
         for thread in range(fit.threads):
             fit.variance[lane] += fit.scratch[thread].variance[lane]
         fit.variance[lane] *= VARIANCE_UNIT / (weight * fit.per_guess) ** 2
+        fit.variance[lane] *= 1 + LANES * fit.foreseen[lane] / (HEAVY_VISIT * weight)
 
 
 cdef double allowed_sample_weight(Fit* fit) noexcept nogil:
