@@ -16,6 +16,7 @@ from common import Context, Figure
 AREAS = (
     "kernel",
     "untuned",
+    "accuracy",
     "interfaces",
     "models",
     "catalogues",

@@ -52,9 +52,10 @@ def _changed(catalog: Catalog, flux, error, limits=None) -> Catalog:
     )
 
 
-def _catalogs(context: Context) -> dict[str, tuple[Catalog, str]]:
+def catalogs(context: Context, count: int) -> dict[str, tuple[Catalog, str]]:
+    """Each kind of input, with `count` galaxies if it is simulated, and the class that it is most like."""
     cases = {
-        name: (draw_mocks(COUNT, bands, redshift, noise, seed=2027, library="classic").catalog, like)
+        name: (draw_mocks(count, bands, redshift, noise, seed=2027, library="classic").catalog, like)
         for name, (bands, redshift, noise, like) in CASES.items()
     }
     for name, like in (("21 bands, new seeds", "surv"), ("21 bands at 20%, z = 0.4", "paper")):
@@ -91,7 +92,7 @@ def measure(context: Context) -> list[Figure]:
     inputs = context.fortran and context.reference and context.reference / "bench"
     if inputs:
         pairs = _pairs(Fitter(inputs / "filters.dat", inputs), 0.1)
-    cases = _catalogs(context)
+    cases = catalogs(context, COUNT)
     for turn, (name, (catalog, like)) in enumerate(cases.items()):
         rows = np.delete(np.arange(len(catalog)), list(catalog.problems()))
         rows = rows[:: max(1, len(rows) // 100)]
