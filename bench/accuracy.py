@@ -4,9 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from common import Context, Figure
+from kernel import reference_classes
 from untuned import catalogs
 
-from csed import Fitter, Posterior, load_catalog
+from csed import Fitter, Posterior
 from csed.photometry.catalog import Catalog
 from csed.threads import thread_count
 
@@ -28,11 +29,11 @@ def _compare(default: Fitter, catalog: Catalog, count: int) -> np.ndarray:
     exact = default.replace(exact=True)
 
     def compare(row: int) -> tuple[float, bool, float]:
-        photometry = catalog.flux[row], catalog.error[row], catalog.redshift[row], catalog.distance[row]
-        ours, truth = (fitter.fit(*photometry, catalog.upper_limit[row]) for fitter in (default, exact))
+        galaxy = catalog.galaxy(row)
+        ours, truth = default.fit_galaxy(galaxy), exact.fit_galaxy(galaxy)
         return _gap(ours, truth), (ours.i_sfh, ours.i_ir) != (truth.i_sfh, truth.i_ir), truth.dropped
 
-    rows = np.delete(np.arange(len(catalog)), list(catalog.problems()))[:count]
+    rows = catalog.fittable_rows()[:count]
     with ThreadPoolExecutor(thread_count()) as pool:
         return np.array(list(pool.map(compare, rows)))
 
@@ -44,9 +45,7 @@ def measure(context: Context) -> list[Figure]:
         # An exact fit of a faint galaxy takes a second.
         results[name] = _compare(fitter, catalog, count // 10 if like == "faint" else count)
     if context.reference:
-        inputs = context.reference / "bench"
-        fitter = Fitter(inputs / "filters.dat", inputs, threads=1)
-        catalog = load_catalog(inputs / "observations.dat", fitter.filters, fitter.conventions)
+        fitter, catalog = reference_classes(context.reference / "bench")
         results["the six classes"] = _compare(fitter, catalog, len(catalog))
 
     gaps, differ, dropped = np.concatenate(list(results.values())).T

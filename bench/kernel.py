@@ -1,6 +1,7 @@
 """The fit itself, beside the Fortran: one thread, library in memory, from fluxes to every percentile."""
 
 import time
+from pathlib import Path
 
 import numpy as np
 from common import CLASSES, Context, Figure, seconds
@@ -8,6 +9,7 @@ from fortran import fit_seconds
 
 from csed import Fitter, load_catalog
 from csed.loaders import load_filters
+from csed.photometry.catalog import Catalog
 
 TARGETS = {  # default, exact
     "surv": (40_000, 10_000),
@@ -19,6 +21,12 @@ TARGETS = {  # default, exact
 }
 TURNS = 8  # that the two sides of a ratio take, so that a busy spell slows both
 SLOWEST = 5  # how many times its class's target one galaxy may take
+
+
+def reference_classes(inputs: Path) -> tuple[Fitter, Catalog]:
+    """A default fitter on one thread with the reference library, and the galaxies of the six classes."""
+    fitter = Fitter(inputs / "filters.dat", inputs, threads=1)
+    return fitter, load_catalog(inputs / "observations.dat", fitter.filters, fitter.conventions)
 
 
 def fit_times(fitter: Fitter, catalog, rows, least_seconds: float = 3) -> np.ndarray:
@@ -44,8 +52,7 @@ def measure(context: Context) -> list[Figure]:
     if context.reference is None:
         return []
     inputs = context.reference / "bench"
-    default = Fitter(inputs / "filters.dat", inputs, threads=1)
-    catalog = load_catalog(inputs / "observations.dat", default.filters, default.conventions)
+    default, catalog = reference_classes(inputs)
     fitters = {"default": default, "exact": default.replace(exact=True)}
     curves = context.reference / "real" / "filters" / "FILTERBIN_2016.RES"
     refining = Fitter(load_filters(inputs / "filters.dat", curves), "classic", threads=1)

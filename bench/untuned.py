@@ -94,7 +94,7 @@ def measure(context: Context) -> list[Figure]:
         pairs = _pairs(Fitter(inputs / "filters.dat", inputs), 0.1)
     cases = catalogs(context, COUNT)
     for turn, (name, (catalog, like)) in enumerate(cases.items()):
-        rows = np.delete(np.arange(len(catalog)), list(catalog.problems()))
+        rows = catalog.fittable_rows()
         rows = rows[:: max(1, len(rows) // 100)]
         # Real galaxies are moved to one redshift, so that only fitting is timed.
         redshift = float(np.median(catalog.redshift[rows]))

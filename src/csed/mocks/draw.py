@@ -116,7 +116,7 @@ def draw_mocks_like(
     in the median of its detected bands. By default there is one for each row, in order; for another number
     `n`, the rows are shuffled and used in turn. The rest is as in `draw_mocks`.
     """
-    rows = np.delete(np.arange(len(catalog)), list(catalog.problems()))
+    rows = catalog.fittable_rows()
     if not len(rows):
         raise InputError("the catalogue has no galaxy that can be fitted")
     source = _Source.open(len(rows) if n is None else n, library, cosmology, seed)

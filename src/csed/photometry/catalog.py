@@ -156,6 +156,10 @@ class Catalog:
         codes = np.select(self._faults(slice(None)), range(1, len(_PROBLEMS)))
         return {int(row): _PROBLEMS[codes[row]] for row in np.flatnonzero(codes)}
 
+    def fittable_rows(self) -> Ints:
+        """The rows that have none of those problems."""
+        return np.delete(np.arange(len(self)), list(self.problems()))
+
     def galaxy(self, row: int) -> Galaxy:
         """One row. Raises `NoFitError` with the reason if it cannot be fitted."""
         for fault, reason in zip(self._faults(row), _PROBLEMS[1:], strict=True):
