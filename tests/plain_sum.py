@@ -9,9 +9,9 @@ from csed.fitting.pairs import Data, Pairs
 from csed.models.conventions import Conventions
 from csed.models.library import BandFluxes, Models, reported
 
-# Single precision's error in a scale, as a share of the scale at which the pair is as bright as the data.
-# The best scale is far below that where noise or a limit all but cancels it.
-ROUNDING_IN_SCALE = 2e-5
+# As shares of the scale at which a pair is as bright as the data: the best scale below which noise or a limit
+# has mostly cancelled it, and single precision's error in such a scale.
+CANCELLED, ROUNDING_IN_SCALE = 0.25, 2e-5
 
 
 @dataclass
@@ -77,7 +77,8 @@ class PlainSum:
             balanced &= below < ceiling
         self.i, self.j = np.nonzero(balanced)
         self.chi2, self.scale = problem.chi2(self.i, self.j)
-        self.scale_error = ROUNDING_IN_SCALE * problem.matching_scale(self.i, self.j)
+        matching = problem.matching_scale(self.i, self.j)
+        self.scale_error = np.where(self.scale < CANCELLED * matching, ROUNDING_IN_SCALE * matching, 0)
         self.has_fit = bool((self.scale > 0).any())
         if self.has_fit:
             self.best = np.argmin(np.where(self.scale > 0, self.chi2, np.inf))

@@ -42,13 +42,11 @@ def check(problem, exact, slack=ROUNDING_IN_BINS):
         assert plain.probability[~np.isin(plain.j, sums.dust)].sum() <= sums.dropped + 1e-15
         assert probability == pytest.approx(per_star[stars], rel=2e-3, abs=1e-6)
     heavy = probability > 1e-2
-    mean, mean_square, rounding = (
+    mean, rounding = (
         np.bincount(plain.i, plain.probability * values)[stars[heavy]] / per_star[stars[heavy]]
-        for values in (plain.scale, plain.scale**2, plain.scale_error)
+        for values in (plain.scale, plain.scale_error)
     )
-    # A sampled mean is the less certain, the more its terms differ.
-    allowed = rounding + (1e-3 * mean if exact else 0.02 * np.sqrt(mean_square))
-    assert np.all(np.abs(sums.star_mass[heavy] - mean) <= allowed)
+    assert np.all(np.abs(sums.star_mass[heavy] - mean) <= rounding + (1e-3 if exact else 0.02) * mean)
 
 
 @pytest.mark.parametrize("exact", [False, True])
