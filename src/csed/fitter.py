@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from csed.models.built import BuiltLibrary
 
 
-def _refiner(library: Library, filters: tuple[Filter, ...], conventions: Conventions) -> "Refiner | None":
+def _refiner(library: Library, filters: tuple[Filter, ...], conventions: Conventions) -> Refiner | None:
     """Only a library that was built from a recipe knows its priors. Others are spared the import."""
     if not hasattr(library, "star_variates"):
         return None
@@ -92,7 +92,7 @@ class Fitter:
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Fitter, **self._arguments()), ()
 
-    def replace(self, **changes: Any) -> "Fitter":
+    def replace(self, **changes: Any) -> Fitter:
         """A fitter like this one, but for the arguments given."""
         return Fitter(**self._arguments() | changes)
 
@@ -168,7 +168,7 @@ class Fitter:
             dropped=sums.dropped,
         )
 
-    def fit_catalog(self, catalog: Any, **options: Any) -> "Table":
+    def fit_catalog(self, catalog: Any, **options: Any) -> Table:
         """Fit a catalogue, given as a path or a table: see `csed.survey.run.fit_catalog`."""
         from csed.survey.run import fit_catalog
 

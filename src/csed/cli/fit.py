@@ -106,7 +106,7 @@ def _resumable(folder: Folder, overwrite: bool) -> Iterator[None]:
         yield
     except BrokenExecutor:
         raise ChildProcessError(f"a worker process died, perhaps for lack of memory: {advice}") from None
-    except (KeyboardInterrupt, OSError, SystemExit):
+    except KeyboardInterrupt, OSError, SystemExit:
         if folder.store.is_dir():
             say(f"Stopped: {advice}")
         raise

@@ -48,7 +48,7 @@ class Ensemble:
     variates: Floats | None = None
 
     @classmethod
-    def of(cls, weights: Weights, exact: bool) -> "Ensemble":
+    def of(cls, weights: Weights, exact: bool) -> Ensemble:
         """The models of a fit: all if `exact`, and otherwise with the least probable thinned out."""
         if weights.histories is None:
             raise InputError(NO_HISTORIES)

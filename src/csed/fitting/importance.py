@@ -119,7 +119,7 @@ class Proposal:
     covariance: Floats
 
     @classmethod
-    def broad(cls, coordinates: Coordinates) -> "Proposal":
+    def broad(cls, coordinates: Coordinates) -> Proposal:
         """One with the moments of the prior."""
         points = coordinates.of(np.tile(np.linspace(0.02, 0.98, 25)[:, None], len(coordinates)))
         return cls(coordinates, points.mean(axis=0), np.diag(points.var(axis=0)))
@@ -129,7 +129,7 @@ class Proposal:
         """The place in the cube of the mean."""
         return self.coordinates.variates(self.mean[None])[0][0]
 
-    def adapted(self, points: Floats, weight: Floats, memory: float = 0.5) -> "Proposal":
+    def adapted(self, points: Floats, weight: Floats, memory: float = 0.5) -> Proposal:
         """One that fits weighted points. The fewer they are, the more it keeps of this one's spread."""
         mean, covariance = moments(points, weight)
         kept = memory * len(mean) / (memory * len(mean) + effective_number(weight))

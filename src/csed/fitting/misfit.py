@@ -113,7 +113,7 @@ class Misfit:
         measures = seen @ episodes * (largest / np.maximum(power[kept], 1e-100))
         return (episodes / largest).astype(np.float32), measures.T.astype(np.float32) @ formed
 
-    def allowing(self, features: Floats) -> "Misfit":
+    def allowing(self, features: Floats) -> Misfit:
         """A looser one, which forgives what changes along the last axis of (features, cases, variants)."""
         models = np.tensordot(self.design, features, 1)
         matched = np.linalg.solve(self.covariance, self.target)

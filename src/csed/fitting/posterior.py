@@ -35,7 +35,7 @@ class Histogram:
     probability: Floats
     step: float
 
-    def blurred(self, sigma: float) -> "Histogram":
+    def blurred(self, sigma: float) -> Histogram:
         """The distribution after Gaussian noise is added to each value."""
         zero = int(self.values[0] == -np.inf)
         if zero == len(self.values):
@@ -247,7 +247,7 @@ class Posterior:
         signal_to_noise = np.where(self.galaxy.upper_limit, 0, self.galaxy.flux / self.galaxy.error)
         return self.chi2 <= chi2_limit(signal_to_noise, self.conventions.coarseness)
 
-    def sfh(self, *args: Any, **options: Any) -> "StarFormationHistory":
+    def sfh(self, *args: Any, **options: Any) -> StarFormationHistory:
         """The star formation history with its uncertainty: see `csed.fitting.sfh.star_formation_history`."""
         from csed.fitting.sfh import star_formation_history
 

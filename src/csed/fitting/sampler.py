@@ -170,7 +170,7 @@ class _Histories:
         return _WIDE_BINS.T @ self.formed
 
     @classmethod
-    def at(cls, prior: StellarPrior, variates: Floats) -> "_Histories":
+    def at(cls, prior: StellarPrior, variates: Floats) -> _Histories:
         age, formed = np.empty(len(variates)), np.empty((len(AGE_EDGES) - 1, len(variates)), np.float32)
         # In batches that stay in the processor's cache.
         for start in range(0, len(variates), 1000):

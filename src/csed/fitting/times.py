@@ -33,7 +33,7 @@ class Times:
     edges: Floats
 
     @classmethod
-    def logarithmic(cls, universe_age: float, step: float = STEP) -> "Times":
+    def logarithmic(cls, universe_age: float, step: float = STEP) -> Times:
         """From 1 Myr to the age of the universe, `step` dex apart."""
         span = math.log10(universe_age / FIRST)
         if not span / MAX_TIMES < step < math.inf:
@@ -41,7 +41,7 @@ class Times:
         return cls._spanning(FIRST * 10 ** (step * np.arange(span // step + 1)), universe_age)
 
     @classmethod
-    def at(cls, lookback: ArrayLike, universe_age: float) -> "Times":
+    def at(cls, lookback: ArrayLike, universe_age: float) -> Times:
         """The times that a user gave. Those beyond the age of the universe get a step with no duration."""
         times = np.atleast_1d(years(lookback))
         if not (times.ndim == 1 and 0 < len(times) <= MAX_TIMES and np.all(np.diff(times, prepend=0) > 0)):
@@ -49,7 +49,7 @@ class Times:
         return cls._spanning(times, universe_age)
 
     @classmethod
-    def _spanning(cls, lookback: Floats, universe_age: float) -> "Times":
+    def _spanning(cls, lookback: Floats, universe_age: float) -> Times:
         edges = np.concatenate([[0], np.sqrt(lookback[:-1] * lookback[1:]), [np.inf]])
         edges[lookback.searchsorted(universe_age, side="right") :] = universe_age
         return cls(lookback, edges)

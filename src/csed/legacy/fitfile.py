@@ -167,7 +167,7 @@ def read_fit(path: str | os.PathLike[str]) -> FitFile:
     return FitFile(*head, *observed, best, numbers[start + n :])
 
 
-def format_fit(posterior: "Posterior", version: Version, entry: "Catalog") -> bytes:
+def format_fit(posterior: Posterior, version: Version, entry: Catalog) -> bytes:
     """The ``.fit`` file of a galaxy. It repeats the photometry of `entry`, the catalogue of that galaxy."""
     galaxy = posterior.galaxy
     unit = luminosity_per_jansky(galaxy.redshift, posterior.distance)
@@ -207,7 +207,7 @@ def format_fit(posterior: "Posterior", version: Version, entry: "Catalog") -> by
     ])  # fmt: skip
 
 
-def _format_block(block: Block, posterior: "Posterior") -> bytes:
+def _format_block(block: Block, posterior: Posterior) -> bytes:
     values, probability = posterior.pdf(block.name)
     # The end rows take what lies beyond them.
     row = np.clip((values - block.low) / block.step + 1e-9, 0, block.rows - 1).astype(int)

@@ -63,7 +63,7 @@ class MagphysFiles:
     conventions: Conventions
     exact: bool
     settings: Mapping[str, Any] = field(default_factory=lambda: {"legacy": True})
-    fields: Mapping[str, "Field"] = field(default_factory=dict)
+    fields: Mapping[str, Field] = field(default_factory=dict)
 
     def files(self, ids: Sequence[str]) -> list[str]:
         """See `Product.files`."""

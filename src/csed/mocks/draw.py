@@ -172,7 +172,7 @@ class _Source:
     random: np.random.Generator
 
     @classmethod
-    def open(cls, n: int, library: PathLike | Library | None, cosmology: Any, seed: int) -> "_Source":
+    def open(cls, n: int, library: PathLike | Library | None, cosmology: Any, seed: int) -> _Source:
         if not 1 <= n <= MAX_MOCKS:
             raise InputError(f"the number of mocks must be from 1 to {MAX_MOCKS:,}, not {n:,}")
         if seed < 0:

@@ -21,7 +21,7 @@ PLAIN_TEXT = "ascii.commented_header"
 HISTORY = "true_sfh"
 
 
-def as_table(mocks: Mocks) -> "Table":
+def as_table(mocks: Mocks) -> Table:
     """Mocks as an astropy table. ``true_sfh`` has a value in each row for each of `Mocks.lookback`."""
     from astropy.table import Column, Table
 

@@ -57,7 +57,7 @@ class Conventions:
     bins: Mapping[str, Bins] = field(default_factory=dict)
     coarseness: float = 1.0
 
-    def with_cosmology(self, cosmology: Any) -> "Conventions":
+    def with_cosmology(self, cosmology: Any) -> Conventions:
         """These rules with the cosmology that a user named, if any."""
         return self if cosmology is None else replace(self, cosmology=as_cosmology(cosmology))
 

@@ -45,7 +45,7 @@ class FreshModels:
         values, terms = self._dust_prior(variates)
         return values, terms.sums(self._piece_fluxes)
 
-    def responses(self, episodes: Floats) -> "Responses":
+    def responses(self, episodes: Floats) -> Responses:
         """For episodes of star formation: the mass that each forms in each age bin, (ages, episodes)."""
         return Responses(self._stellar_prior, self._rough, episodes)
 

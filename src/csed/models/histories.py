@@ -135,7 +135,7 @@ class StarFormation:
     age: Floats
 
     @classmethod
-    def drawn(cls, history: Family, burst: Family | None, variates: Floats) -> "StarFormation":
+    def drawn(cls, history: Family, burst: Family | None, variates: Floats) -> StarFormation:
         """From the variates of the history and then those of the bursts."""
         values = draw(history.priors, variates)
         if isinstance(history.function, HistoryTable):
@@ -149,7 +149,7 @@ class StarFormation:
             bursts["onset"] = np.cumsum(-np.log1p(-bursts["wait"]), axis=1) / bursts["rate"]
         return cls(history, burst, values, bursts, np.broadcast_to(values["age"], (len(variates), 1)))
 
-    def take(self, rows: Ints) -> "StarFormation":
+    def take(self, rows: Ints) -> StarFormation:
         """The histories at these positions."""
         # A fixed parameter has one row for all.
         values = {name: value[rows] if len(value) > 1 else value for name, value in self.values.items()}

@@ -23,7 +23,7 @@ class Bins:
     step: float
 
     @classmethod
-    def centred(cls, width: float) -> "Bins":
+    def centred(cls, width: float) -> Bins:
         """Bins that stand for the multiples of `width`."""
         return cls(-width / 2, width, width)
 

@@ -8,7 +8,6 @@ import numpy as np
 from csed.arrays import Floats
 from csed.models.grids import AGE_EDGES, STELLAR_WAVELENGTH, STELLAR_WIDTHS, cell_edges, cell_means
 from csed.models.igm import LYMAN_LIMIT
-from csed.npy import read_arrays
 
 DATA = Path(__file__).parents[1] / "data"
 TINY = 1e-30  # stands for zero in a logarithm
@@ -44,14 +43,15 @@ class Populations:
     max_age: Floats
 
     @classmethod
-    def bc03(cls) -> "Populations":
+    def bc03(cls) -> Populations:
         """Bruzual & Charlot (2003), with a Chabrier initial mass function."""
-        return cls(**read_arrays(DATA / "bc03.npz"))
+        with np.load(DATA / "bc03.npz") as table:
+            return cls(**table)
 
     @classmethod
     def resampled(
         cls, metallicity: float, age: Floats, wavelength: Floats, spectra: Floats, mass: Floats
-    ) -> "Populations":
+    ) -> Populations:
         """Populations of one metallicity, from `spectra` of shape (ages, wavelengths), conserving flux."""
 
         def in_age_bins(values: Floats) -> Floats:
@@ -69,12 +69,12 @@ class Populations:
         )
 
     @classmethod
-    def joined(cls, parts: list["Populations"]) -> "Populations":
+    def joined(cls, parts: list[Populations]) -> Populations:
         """One table from several of one metallicity each."""
         parts = sorted(parts, key=lambda part: part.metallicity[0])
         return cls(**{name: np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])})
 
-    def with_gas(self, escape_fraction: float = ESCAPE_FRACTION, log_u: float | None = None) -> "Populations":
+    def with_gas(self, escape_fraction: float = ESCAPE_FRACTION, log_u: float | None = None) -> Populations:
         """These populations with gas around the young stars, which absorbs their ionising photons.
 
         Its lines and continuum enter the spectra only if the ionisation parameter `log_u` is given.
@@ -82,7 +82,8 @@ class Populations:
         ionising = self.ionising * (1 - escape_fraction)
         if log_u is None:
             return replace(self, ionising=ionising)
-        table = read_arrays(DATA / "nebulae.npz")
+        with np.load(DATA / "nebulae.npz") as archive:
+            table = dict(archive)
         at_u = np.tensordot(_hats(np.array([log_u]), table["log_u"])[0], table["spectra"], 1)
         per_photon = _hats(np.log(self.metallicity), np.log(table["metallicity"])) @ at_u
         absorbed = (AGE_EDGES[1:, None] < NEBULA_LIFETIME) & (STELLAR_WAVELENGTH < LYMAN_LIMIT)

@@ -61,7 +61,7 @@ DEFINITIONS = {
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
 
-def read_recipe(source: Source) -> "Recipe":
+def read_recipe(source: Source) -> Recipe:
     """A shipped recipe, a TOML file or a mapping, with its ``base`` filled in."""
     if isinstance(source, Mapping):
         table, folder = json.loads(json.dumps(dict(source), default=_plain)), Path()

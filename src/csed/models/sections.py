@@ -54,7 +54,7 @@ class Section:
         """Stop with a message about a key."""
         raise InputError(f"{self.path}{key} {problem}")
 
-    def only(self, known: Collection[str]) -> "Section":
+    def only(self, known: Collection[str]) -> Section:
         """This section, once it is known to have no other keys."""
         for key in self.table:
             if key not in known:
@@ -72,7 +72,7 @@ class Section:
             self.refuse(key, f"must be {what}, not {value!r}")
         return value
 
-    def section(self, key: str, default: Any = _REQUIRED) -> "Section":
+    def section(self, key: str, default: Any = _REQUIRED) -> Section:
         """A table inside this one."""
         return Section(self.get(key, dict, "a table", default), f"{self.path}{key}.")
 

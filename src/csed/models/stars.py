@@ -48,7 +48,7 @@ class StellarPrior:
         """The prior of each of the first variates, which are those of the metallicity and the attenuation."""
         return [self.metallicity] * self.metallicity.dimensions + by_variate(self.attenuation.priors)
 
-    def setting(self, variates: Floats) -> "Setting":
+    def setting(self, variates: Floats) -> Setting:
         """Only the metallicities and attenuation of the models at these points."""
         metallicity = np.broadcast_to(self.metallicity(variates[:, :1])[:, 0], len(variates))
         attenuation = draw(self.attenuation.priors, variates[:, self._starts[0] :])
@@ -69,7 +69,7 @@ class StellarPrior:
         _, first, which = np.unique(rows.view(f"V{rows.itemsize * rows.shape[1]}")[:, 0], True, True)
         return self.star_formation(variates[first]), which
 
-    def __call__(self, variates: Floats) -> "Stars":
+    def __call__(self, variates: Floats) -> Stars:
         """The models at these points, of shape (models, `dimensions`)."""
         setting = self.setting(variates)
         histories, which = self.distinct_histories(variates)

@@ -11,7 +11,6 @@ import numpy as np
 
 from csed.arrays import Floats
 from csed.errors import InputError
-from csed.npy import map_array
 
 FORMAT = 1
 MANIFEST = "library.json"
@@ -63,7 +62,7 @@ def read(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
             # Reading every byte takes longer than a hundred fits, so only a file that was touched is read.
             if _stamp(path) != written["stamp"] and _checksum(path) != written["crc32"]:
                 raise ValueError(f"{path.name} has changed")
-            arrays[name] = np.asarray(map_array(path))
+            arrays[name] = np.asarray(np.load(path, mmap_mode="r"))
     except InputError:
         raise
     except (FileNotFoundError, NotADirectoryError, KeyError, TypeError, ValueError) as error:

@@ -162,7 +162,7 @@ def _read_ised(path: Path) -> tuple[Floats, Floats, Floats, Floats]:
             extras = [values().reshape(len(age)) for _ in range(GAS)]
             # In the 2016 release the stellar mass leaves out remnants, and further records follow.
             mass = 1 - values().reshape(len(age)) if stream.peek(1) else extras[STARS]
-        except (OSError, TypeError, ValueError, IndexError, MemoryError):
+        except OSError, TypeError, ValueError, IndexError, MemoryError:
             raise InputError(
                 "it is not a whole binary .ised file (bin_ised converts the ASCII form)"
             ) from None

@@ -91,7 +91,7 @@ class Catalog:
         rules: Rules,
         distance: ArrayLike | None = None,
         upper_limit: ArrayLike | None = None,
-    ) -> "Catalog":
+    ) -> Catalog:
         """Apply `rules` to photometry, warning of values that look like slips.
 
         Parameters
@@ -175,7 +175,7 @@ class Catalog:
             None if math.isnan(distance) else distance,
         )
 
-    def take(self, rows: Ints | Sequence[int] | slice) -> "Catalog":
+    def take(self, rows: Ints | Sequence[int] | slice) -> Catalog:
         """The catalogue of these rows."""
         arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         return replace(self, **arrays)  # type: ignore[arg-type]

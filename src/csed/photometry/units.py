@@ -94,7 +94,7 @@ def _factor(unit: Any, target: str, kind: str) -> float:
 
     try:
         return float(astropy.units.Unit(unit).to(target))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(f"{str(unit)!r} is not a unit of {kind}") from None
 
 

@@ -40,7 +40,7 @@ class Sed:
     spectra: Mapping[str, Floats]
 
     @classmethod
-    def of(cls, posterior: Posterior) -> "Sed":
+    def of(cls, posterior: Posterior) -> Sed:
         """Of a fit. Emission lines are left out, since their fluxes are not densities."""
         galaxy, bands = posterior.galaxy, np.array([not band.line for band in posterior.filters])
         wavelength = np.array([band.nominal_wavelength for band in posterior.filters])

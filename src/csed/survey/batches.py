@@ -35,7 +35,7 @@ class Shard:
         return f"{self.index}/{self.count}"
 
     @classmethod
-    def parse(cls, text: str) -> "Shard":
+    def parse(cls, text: str) -> Shard:
         """A shard from ``"I/N"``."""
         index, _, count = (word.strip() for word in text.partition("/"))
         if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)):
@@ -76,9 +76,7 @@ class _Stretch:
         return self.stop - self.start - self.taken
 
 
-def fit_batches(
-    catalog: Catalog, rows: Ints, slots: Sequence[Slot], largest: int
-) -> Generator[Part, None, None]:
+def fit_batches(catalog: Catalog, rows: Ints, slots: Sequence[Slot], largest: int) -> Generator[Part]:
     """Fit these rows, keeping every slot busy with one batch, and yield the results as they come.
 
     Each slot starts with an equal stretch, and at its end takes the far half of the longest that is left.

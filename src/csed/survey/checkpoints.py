@@ -9,7 +9,6 @@ from zipfile import BadZipFile
 import numpy as np
 
 from csed.files import atomic
-from csed.npy import read_arrays
 from csed.survey.batches import Shard
 from csed.survey.job import Part
 
@@ -58,7 +57,7 @@ class Checkpoints:
             if shard is None or owner == shard or owner.count != shard.count:
                 try:
                     yield _load(path)
-                except (BadZipFile, EOFError, KeyError, ValueError):
+                except BadZipFile, EOFError, KeyError, ValueError:
                     continue
 
     def shard_count(self) -> int:
@@ -78,7 +77,9 @@ class Checkpoints:
 
 
 def _load(path: Path) -> Part:
-    arrays = read_arrays(path)
+    # A header lists every column of the records, and may be longer than NumPy expects.
+    with path.open("rb") as stream, np.load(stream, max_header_size=1 << 20) as archive:
+        arrays = dict(archive)
     names = [key.removeprefix("sizes.") for key in arrays if key.startswith("sizes.")]
     values, sizes = ({name: arrays[f"{kind}.{name}"] for name in names} for kind in ("values", "sizes"))
     return Part(arrays["rows"], arrays["records"], values, sizes)

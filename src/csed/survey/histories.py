@@ -44,7 +44,7 @@ class StoredHistories:
     keep_weights: bool
 
     @classmethod
-    def of(cls, fitter: "Fitter", keep_weights: bool) -> "StoredHistories":
+    def of(cls, fitter: Fitter, keep_weights: bool) -> StoredHistories:
         """The product for a fitter. Raises `InputError` if its library has no histories."""
         if fitter.library.emission is None:
             raise InputError(NO_HISTORIES)
@@ -89,7 +89,7 @@ class StoredHistories:
         return arrays
 
 
-def stored_history(results: "Results", row: int, *grid: Any, **options: Any) -> StarFormationHistory:
+def stored_history(results: Results, row: int, *grid: Any, **options: Any) -> StarFormationHistory:
     """The history of one row of a run: as stored, or redone from its weights with other options."""
     arrays = results.arrays
     if "sfh_universe_age" not in arrays:
@@ -112,7 +112,7 @@ def stored_history(results: "Results", row: int, *grid: Any, **options: Any) -> 
     return StarFormationHistory(times, dict(zip(BAND, band, strict=True)), probability, best_sfr)
 
 
-def _ensemble(results: "Results", row: int, best: Ensemble) -> Ensemble:
+def _ensemble(results: Results, row: int, best: Ensemble) -> Ensemble:
     from csed.models.built import BuiltLibrary
     from csed.models.stars import DrawnHistories
 

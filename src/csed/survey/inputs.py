@@ -12,7 +12,6 @@ import numpy as np
 from csed import __version__
 from csed.errors import InputError
 from csed.models.parameters import Parameter
-from csed.npy import map_array
 from csed.photometry.bands import Calibration, Filter
 from csed.photometry.catalog import Catalog, row_label
 from csed.photometry.cosmology import AstropyCosmology, Cosmology, FlatCosmology
@@ -59,7 +58,7 @@ class Inputs:
     notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, job: Job, catalog: Catalog) -> "Inputs":
+    def of(cls, job: Job, catalog: Catalog) -> Inputs:
         """The inputs of this job on this catalogue."""
         fitter = job.fitter
         settings = {VERSION: __version__, **_settings(fitter)}
@@ -102,7 +101,7 @@ class Inputs:
         (folder / "run.json").write_text(json.dumps(run, indent=1))
 
     @classmethod
-    def load(cls, folder: Path) -> "Inputs":
+    def load(cls, folder: Path) -> Inputs:
         """Read what `save` wrote. The photometry is mapped, not read."""
         try:
             run = json.loads((folder / "run.json").read_text())
@@ -111,7 +110,7 @@ class Inputs:
             return cls(
                 run["settings"],
                 filters,
-                {name: map_array(folder / f"{name}.npy") for name in _PHOTOMETRY},
+                {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in _PHOTOMETRY},
                 Layout.of([Parameter(*each) for each in run["parameters"]], filters),
                 run["metadata"],
                 {
@@ -126,7 +125,7 @@ class Inputs:
         except (EOFError, FileNotFoundError, KeyError, ValueError) as error:
             raise InputError(f"{folder} is damaged ({error}); csed fit --overwrite starts again") from None
 
-    def changes(self, old: "Inputs") -> list[str]:
+    def changes(self, old: Inputs) -> list[str]:
         """How these differ from `old`, in words. Another version of csed is no difference."""
         changes = list(_changed_settings(self.settings | {VERSION: old.version}, old.settings))
         if self.layout.bands != old.layout.bands:
@@ -142,7 +141,7 @@ class Inputs:
             changes.append(f"the catalogue, as read, has changed, first in {where}")
         return changes
 
-    def _first_change(self, old: "Inputs") -> str | None:
+    def _first_change(self, old: Inputs) -> str | None:
         for start in range(0, len(self), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             for name in _PHOTOMETRY:
@@ -160,7 +159,7 @@ class Inputs:
         given = None if np.isnan(distance) else float(distance)
         return Galaxy(str(id), float(redshift), flux, error, upper_limit, given)
 
-    def fitter(self, library: Any = None) -> "Fitter":
+    def fitter(self, library: Any = None) -> Fitter:
         """The fitter again, with its library from where it was or from `library`."""
         from csed.fitter import Fitter
         from csed.loaders import load_conventions, load_library
@@ -181,7 +180,7 @@ class Inputs:
         return fitter
 
 
-def metadata(fitter: "Fitter", catalog: Catalog) -> Metadata:
+def metadata(fitter: Fitter, catalog: Catalog) -> Metadata:
     """The header keywords that say what made a table."""
     return {
         "CSEDVER": __version__,
@@ -197,7 +196,7 @@ def metadata(fitter: "Fitter", catalog: Catalog) -> Metadata:
     }
 
 
-def _settings(fitter: "Fitter") -> dict[str, Any]:
+def _settings(fitter: Fitter) -> dict[str, Any]:
     return {
         "library": fitter.library.fingerprint,
         "conventions": fitter.conventions.name,

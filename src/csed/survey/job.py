@@ -56,7 +56,7 @@ class Part:
         return self.records.nbytes + sum(values.nbytes for values in self.values.values())
 
     @classmethod
-    def join(cls, parts: Sequence["Part"]) -> "Part":
+    def join(cls, parts: Sequence[Part]) -> Part:
         """One or more parts as one."""
         return cls(
             np.concatenate([part.rows for part in parts]),
@@ -70,7 +70,7 @@ class Part:
 class Job:
     """What is done to every galaxy."""
 
-    fitter: "Fitter"
+    fitter: Fitter
     products: tuple[Product, ...] = ()
 
     @cached_property
@@ -102,7 +102,7 @@ class Job:
         failure = self.layout.failure(str(batch.ids[position]), batch.redshift[position], reason)
         return failure, {name: field.blank() for name, field in self.fields.items()}
 
-    def _row(self, posterior: "Posterior") -> Row:
+    def _row(self, posterior: Posterior) -> Row:
         return self.layout.row(
             posterior.galaxy.id,
             ",".join(posterior.flags),

@@ -42,7 +42,7 @@ class Locks:
         """Take one shard, or for shard 1 of 1 the whole folder, unless another process has it."""
         try:
             self._lock(fcntl.LOCK_EX | fcntl.LOCK_NB, shard.index, 1 if shard.count > 1 else _TO_THE_END)
-        except (BlockingIOError, PermissionError):
+        except BlockingIOError, PermissionError:
             what = f"shard {shard} of " if shard.count > 1 else ""
             raise InputError(
                 f"another csed is working on {what}{self._path.parent}: wait for it to end"

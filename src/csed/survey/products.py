@@ -60,7 +60,7 @@ class Product(Protocol):
         files unless told to overwrite, and then removes those of the run before.
         """
 
-    def __call__(self, entry: "Catalog", posterior: "Posterior") -> Mapping[str, ArrayLike]:
+    def __call__(self, entry: Catalog, posterior: Posterior) -> Mapping[str, ArrayLike]:
         """Make the product for one galaxy. `entry` is the catalogue of that galaxy alone."""
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csed.errors import CsedWarning, InputError, NoFitError
-from csed.npy import map_array
 from csed.photometry.bands import Filter
 from csed.photometry.galaxy import Galaxy
 from csed.survey.folder import Folder
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
     from csed.fitting.sfh import StarFormationHistory
 
 
-def read_results(folder: str | os.PathLike[str], library: Any = None) -> "Results":
+def read_results(folder: str | os.PathLike[str], library: Any = None) -> Results:
     """Open what ``csed fit`` wrote. Nothing large is read until it is used.
 
     Parameters
@@ -57,7 +56,7 @@ class Results:
         return self._folder.inputs()
 
     @cached_property
-    def table(self) -> "Table":
+    def table(self) -> Table:
         """The table of ``results.fits``, with units and descriptions."""
         return read_table(self._folder.table)
 
@@ -66,7 +65,7 @@ class Results:
         """What was stored besides the table, by name. Index each with a row."""
 
         def mapped(name: str) -> NDArray[Any]:
-            return map_array(self._folder.arrays / f"{name}.npy")
+            return np.load(self._folder.arrays / f"{name}.npy", mmap_mode="r")
 
         return {
             name: Ragged(mapped(name), mapped(f"{name}.bounds")) if field.shape is None else mapped(name)
@@ -84,7 +83,7 @@ class Results:
         return self._inputs.filters
 
     @cached_property
-    def fitter(self) -> "Fitter":
+    def fitter(self) -> Fitter:
         """A fitter like the one that made them. Raises `InputError` if its library has changed."""
         return self._inputs.fitter(self._library)
 
@@ -99,13 +98,13 @@ class Results:
         """The photometry of one row, as it was fitted."""
         return self._inputs.galaxy(row)
 
-    def sfh(self, row: int, *grid: Any, **options: Any) -> "StarFormationHistory":
+    def sfh(self, row: int, *grid: Any, **options: Any) -> StarFormationHistory:
         """One row's history: as stored, or redone with the options of `Posterior.sfh`."""
         from csed.survey.histories import stored_history
 
         return stored_history(self, row, *grid, **options)
 
-    def refit(self, row: int) -> "Posterior":
+    def refit(self, row: int) -> Posterior:
         """Fit one row again, for what the table does not hold. Raises `NoFitError` if it had no fit."""
         galaxy, stored = self.galaxy(row), self.table[row]
         if stored["status"] != OK:

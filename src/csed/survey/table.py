@@ -89,7 +89,7 @@ class Layout:
     lines: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, parameters: Sequence[Parameter], filters: Sequence[Filter]) -> "Layout":
+    def of(cls, parameters: Sequence[Parameter], filters: Sequence[Filter]) -> Layout:
         """The layout for these filters."""
         lines = tuple(band.name for band in filters if band.line)
         return cls(tuple(parameters), tuple(band.name for band in filters), lines)
@@ -202,13 +202,13 @@ def scatter(file: IO[bytes], start: int, rows: Ints, array: NDArray[Any]) -> Non
         file.write(data[first * size : stop * size])
 
 
-def as_table(layout: Layout, metadata: Metadata, records: Records) -> "Table":
+def as_table(layout: Layout, metadata: Metadata, records: Records) -> Table:
     """Records as an astropy Table."""
     columns = ((column.name, column.unit, column.description) for column in layout.columns)
     return _table(records, columns, _keywords(metadata))
 
 
-def read_table(path: Path) -> "Table":
+def read_table(path: Path) -> Table:
     """The table in a results file, just as `as_table` gives it. Its numbers are read on demand."""
     from astropy.io import fits
 
@@ -231,7 +231,7 @@ def check_format(version: int, path: Path) -> None:
         raise InputError(f"{path} has results of format {version}, and this csed reads up to {FORMAT}")
 
 
-def _table(data: Any, columns: Iterable[tuple[str, str, str]], metadata: Metadata) -> "Table":
+def _table(data: Any, columns: Iterable[tuple[str, str, str]], metadata: Metadata) -> Table:
     from astropy import table
 
     result = []
