@@ -10,18 +10,19 @@ from typing import Any
 import numpy as np
 
 from csed.errors import CsedWarning, InputError
+from csed.io import spellings, text_tables
+from csed.io.layout import match_filter
+from csed.io.mapping import load_mapping
+from csed.io.sources import declared_format
+from csed.io.tables import read_table
 from csed.loaders import PathLike, load_filters
 from csed.models.conventions import Conventions
-from csed.photometry import spellings, text, units
+from csed.photometry import text, units
 from csed.photometry.bands import Filter
 from csed.photometry.catalog import Catalog, row_label
 from csed.photometry.filters import find_filter
-from csed.photometry.layout import match_filter
-from csed.photometry.mapping import load_mapping
 from csed.photometry.plausibility import suspect_input
 from csed.photometry.rules import CLASSIC, HIGHZ, RULES, TABLE, Rules
-from csed.photometry.sources import declared_format
-from csed.photometry.tables import read_table
 
 FORMATS = ("table", "magphys")
 LIMITS = ("cigale",)
@@ -114,7 +115,7 @@ def _format(path: Path, filters: Sequence[Filter]) -> str:
     if declared_format(path):
         return "table"
     lines = text.read_start(path).splitlines()
-    header = text.find_header(lines, lambda name: spellings.has_role(name, "redshift"))
+    header = text_tables.find_header(lines, lambda name: spellings.has_role(name, "redshift"))
     # MAGPHYS skips the first line, so what stands there need have nothing to do with the columns.
     if header is None or not header.as_wide_as_data:
         return "table" if _is_spreadsheet(path) else "magphys"

@@ -9,9 +9,9 @@ from csed.arrays import Floats
 from csed.errors import InputError
 from csed.files import atomic
 from csed.fitting.times import FIRST, STEP
+from csed.io.sources import load_columns
+from csed.io.spellings import has_role
 from csed.mocks.draw import Mocks
-from csed.photometry.sources import load_columns
-from csed.photometry.spellings import has_role
 
 if TYPE_CHECKING:
     from astropy.table import Table

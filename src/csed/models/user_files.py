@@ -10,12 +10,12 @@ import numpy as np
 
 from csed.arrays import Floats, Ints
 from csed.errors import InputError
+from csed.io.sources import CellError, Column, load_columns
 from csed.models.conventions import SOLAR_LUMINOSITY
 from csed.models.grids import AGE_EDGES, STELLAR_WAVELENGTH
 from csed.models.histories import GYR, MAX_TABLE_AGE, HistoryTable
 from csed.models.populations import Populations
 from csed.models.sections import Section
-from csed.photometry.sources import CellError, Column, load_columns
 
 # Energy balance needs the ionising and ultraviolet light of the youngest stars.
 BLUEST, REDDEST, YOUNGEST = 250.0, 3e4, 5e6  # Å, Å, yr

@@ -6,11 +6,11 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from csed.errors import InputError
-from csed.photometry import spellings
+from csed.io import spellings
+from csed.io.mapping import ROLES, BandSettings, ColumnMapping
 from csed.photometry.bands import Filter
 from csed.photometry.catalog import check_band_count
 from csed.photometry.filters import find_filter, mentioned, resembles_filter, spelling, suggestion
-from csed.photometry.mapping import ROLES, BandSettings, ColumnMapping
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,15 @@ from numpy.typing import NDArray
 
 from csed.arrays import Bools, Floats
 from csed.errors import CsedWarning, InputError
-from csed.photometry import spellings, units
+from csed.io import spellings
+from csed.io.layout import BandColumns, Layout, find_layout, listed
+from csed.io.mapping import ColumnMapping
+from csed.io.sources import CellError, Column, load_columns
+from csed.photometry import units
 from csed.photometry.bands import Filter
 from csed.photometry.catalog import Catalog, row_label
-from csed.photometry.layout import BandColumns, Layout, find_layout, listed
-from csed.photometry.mapping import ColumnMapping
 from csed.photometry.reddening import MAX_EBV, correction
 from csed.photometry.rules import Rules, rescale
-from csed.photometry.sources import CellError, Column, load_columns
 from csed.photometry.text import number
 
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from csed.arrays import Bools, Floats
 from csed.errors import CsedWarning, InputError
+from csed.io import text_tables
 from csed.photometry import text
 
 MAX_COLUMNS = 10_000
@@ -72,7 +73,7 @@ class Column:
         """The cells as true or false, false where they are empty."""
         values, rows = np.unique(self.text(), return_inverse=True)
         words = np.strings.lower(values)
-        unknown = ~np.isin(words, (*_TRUE, *_FALSE, *text.GAPS))[rows]
+        unknown = ~np.isin(words, (*_TRUE, *_FALSE, *text_tables.GAPS))[rows]
         if unknown.any():
             row = int(unknown.argmax())
             raise CellError(self.name, row, f"{str(values[rows[row]])!r} is neither true (1) nor false (0)")
@@ -84,7 +85,7 @@ class Column:
         return self.values
 
     def _number(self, row: int, cell: str) -> float:
-        value = np.nan if cell.lower() in text.GAPS else text.number(cell)
+        value = np.nan if cell.lower() in text_tables.GAPS else text.number(cell)
         if value is None:
             advice = ": write it with a decimal point and no other separator" if "," in cell else ""
             if cell.startswith("<"):
@@ -130,12 +131,12 @@ def load_columns(source: Any, is_redshift: Callable[[str], bool]) -> dict[str, C
 
 def _text_columns(path: Path, is_redshift: Callable[[str], bool]) -> list[Column]:
     lines = text.read_lines(path)
-    header = text.find_header(lines, is_redshift)
+    header = text_tables.find_header(lines, is_redshift)
     if header is None:
         raise InputError("no line names the columns (for a MAGPHYS observations.dat, give --filters)")
     _check_width(header.names)
-    cells, units = text.read_text_table(lines, header)
-    if hashed := text.hashed_rows(lines, header):
+    cells, units = text_tables.read_text_table(lines, header)
+    if hashed := text_tables.hashed_rows(lines, header):
         message = f"{path}: rows skipped as comments (put an id that starts with # in quotes)"
         warnings.warn(f"{message}: {len(hashed):,}, first on line {hashed[0]}", CsedWarning, stacklevel=2)
     mentions = (_OTHER_UNIT.search(line) for line in lines[: header.index + 3])
