@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 
 from csed import InputError
-from csed.models import build as building
 from csed.models import builtin, recipe
 
 
@@ -28,8 +27,8 @@ def cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def builds(monkeypatch):
-    calls, real = [], building.build_library
-    monkeypatch.setattr(building, "build_library", lambda *arguments: calls.append(real(*arguments)))
+    calls, real = [], builtin.build_library
+    monkeypatch.setattr(builtin, "build_library", lambda *arguments: calls.append(real(*arguments)))
     return calls
 
 

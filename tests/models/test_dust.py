@@ -73,3 +73,10 @@ def test_projecting_the_basis_equals_projecting_each_spectrum(build):
         for rows, z in zip(weights, redshifts, strict=True)
     ]
     np.testing.assert_allclose(spectra.project(weights, redshifts, 1), np.swapaxes(expected, 1, 2), rtol=1e-5)
+
+
+def test_the_birth_clouds_of_highz_span_the_official_library_s(build):
+    values = build(base="highz", dust={"count": 2000}).emission.dust.values
+    assert (values["xi_warm_bc"].min(), values["xi_warm_bc"].max()) == pytest.approx((0.4, 0.9), abs=0.005)
+    # The published best fits have 35%.
+    assert np.mean(values["xi_pah_bc"] > 2 * values["xi_mir_bc"]) == pytest.approx(0.35, abs=0.05)

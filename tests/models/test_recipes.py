@@ -104,7 +104,7 @@ def test_new_models_come_from_the_same_priors_but_are_no_members(build):
         ({"stars": {"count": 0}}, "stars.count must be from 1 to"),
         ({"stars": {"count": 1.5}}, "stars.count must be whole"),
         ({"stars": {"count": True}}, "stars.count must be a number"),
-        ({"stars": {"metallicity": [1, 9]}}, "stars.metallicity must be from 0.005 to 5, not 9"),
+        ({"stars": {"metallicity": [1, 9]}}, "stars.metallicity must be from 0.005 to 2.5, not 9"),
         ({"stars": {"populations": []}}, "stars.populations[0] is missing"),
         ({"stars": {"populations": "a.ised"}}, "stars.populations takes .ised files as"),
         ({"dust": {"xi_warm_bc": [0, 1]}}, "dust.xi_warm_bc must be at least 1 - 2 * dust.xi_small_max"),

@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 from csed import Fitter
-from csed.models.builtin import open_library
+from csed.errors import InputError
+from csed.models.builtin import open_library, shipped_name
 
 NAMES = ("log_sfr", "log_ldust", "log_mformed", "fmu_sfh", "l_halpha", "log_mdust", "xi_pah")
 # If a change moves these numbers, it needs a new version in the recipe and a line in the changelog.
 RELEASED = {
-    "classic": (
+    "classic@1": (
         "classic v1, BC03 (Chabrier IMF)",
         "af2b6506f41e5063",
         [
@@ -20,7 +21,7 @@ RELEASED = {
             *(-3.48584, -3.81871, -4.44289, -5.26668, -6.45352, -11.82122),
         ],
     ),
-    "highz": (
+    "highz@1": (
         "highz v1, BC03 (Chabrier IMF)",
         "6836f736cfe5f4d3",
         [
@@ -28,12 +29,36 @@ RELEASED = {
             *(-7.9184, -4.76278, -5.05365, -5.24165, -6.55295, -12.50217),
         ],
     ),
-    "extended": (
+    "extended@1": (
         "extended v1, BC03 (Chabrier IMF)",
         "ccd203f6f5053c3f",
         [
             *(-11.18824, 0.07186, 0.25378, 0.71062, 0.00557, -3.45221, 0.10667),
             *(-3.74119, -3.41177, -4.26065, -5.70618, -6.20492, -12.23277),
+        ],
+    ),
+    "classic": (
+        "classic v2, BC03 (Chabrier IMF)",
+        "7394a42204a2ad65",
+        [
+            *(-10.41483, 0.08865, 0.24613, 0.6669, 0.00713, -2.99354, 0.10712),
+            *(-3.48584, -3.81871, -4.44289, -5.26668, -6.45352, -11.82122),
+        ],
+    ),
+    "highz": (
+        "highz v2, BC03 (Chabrier IMF)",
+        "c4e72f0ce4c3329c",
+        [
+            *(-10.85602, 0.31266, 0.22803, 0.73792, 0.00932, -3.90087, 0.15571),
+            *(-7.9184, -4.76278, -5.05365, -5.26724, -6.46946, -12.41749),
+        ],
+    ),
+    "extended": (
+        "extended v2, BC03 (Chabrier IMF)",
+        "816cb4000beecf20",
+        [
+            *(-11.18824, 0.05758, 0.25378, 0.72533, 0.0056, -3.45222, 0.10667),
+            *(-3.74114, -3.40267, -4.26013, -5.70618, -6.20492, -12.23277),
         ],
     ),
 }
@@ -62,6 +87,18 @@ def test_a_released_library_never_changes(name):
     for part in ("starlight", "dust_emission"):
         stored, made = (getattr(emission, part).spectrum(-1, 4) for emission in (library.emission, again))
         np.testing.assert_allclose(made, stored, rtol=1e-4, atol=1e-30)
+
+
+def test_a_fingerprint_gives_the_name_with_its_version():
+    for name, (_, fingerprint, _) in RELEASED.items():
+        assert shipped_name(fingerprint) == (name if "@" in name else f"{name}@2")
+    assert shipped_name("0" * 16) is None
+
+
+def test_the_current_version_can_be_named_and_an_unknown_one_is_refused():
+    assert open_library("classic@2").folder == open_library("classic").folder
+    with pytest.raises(InputError, match=r"'classic@9' is not .* classic@1, .*classic@2"):
+        open_library("classic@9")
 
 
 def test_a_library_stored_in_format_1_opens_and_fits(tmp_path):

@@ -6,42 +6,41 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+lazy import filelock
+
 from csed.cache import cache_folder
 from csed.errors import InputError
 from csed.models import store
 from csed.models.built import BuiltLibrary, digest
-from csed.models.recipe import SHIPPED, read_recipe
+from csed.models.recipe import SHIPPED, read_recipe, shipped_recipe, shipped_versions
+lazy from csed.models.build import build_library
 
 
 def is_library(source: str | os.PathLike[str]) -> bool:
     """Whether this is the name of a shipped recipe or the folder of a built library."""
-    return _is_shipped(source) or Path(source, store.MANIFEST).is_file()
+    return bool(shipped_recipe(source)) or Path(source, store.MANIFEST).is_file()
 
 
 def open_library(source: str | os.PathLike[str]) -> BuiltLibrary:
-    """A shipped library by name, or a built one by its folder."""
+    """A shipped library by name, such as ``classic`` or ``classic@1``, or a built one by its folder."""
     if not is_library(source):
         hint = "; build it first with `csed library build`" if Path(source).suffix == ".toml" else ""
-        raise InputError(
-            f"library {os.fspath(source)!r} is not a folder, nor one of {', '.join(SHIPPED)}{hint}"
-        )
-    return _cached(str(source), cache_folder()) if _is_shipped(source) else BuiltLibrary(Path(source))
+        names = ", ".join(shipped_versions() if "@" in str(source) else SHIPPED)
+        raise InputError(f"library {os.fspath(source)!r} is not a folder, nor one of {names}{hint}")
+    return _cached(str(source), cache_folder()) if shipped_recipe(source) else BuiltLibrary(Path(source))
 
 
-def _is_shipped(source: str | os.PathLike[str]) -> bool:
-    return isinstance(source, str) and source in SHIPPED
+def shipped_name(fingerprint: str) -> str | None:
+    """The name and version, as in ``classic@1``, of the shipped library that has this fingerprint, if any."""
+    return next((name for name in shipped_versions() if digest(read_recipe(name).table) == fingerprint), None)
 
 
 @lru_cache
 def _cached(name: str, cache: Path) -> BuiltLibrary:
     table = read_recipe(name).table
-    folder = cache / f"{name}-v{table['version']}-{digest(table)[:8]}-format{store.FORMAT}"
+    folder = cache / f"{table['name']}-v{table['version']}-{digest(table)[:8]}-format{store.FORMAT}"
     with suppress(store.DamagedError):
         return BuiltLibrary(folder, name)
-
-    import filelock
-
-    from csed.models.build import build_library
 
     try:
         cache.mkdir(parents=True, exist_ok=True)

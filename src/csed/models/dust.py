@@ -105,17 +105,18 @@ def grains(
     xi_warm_bc: Floats,
     pah_split: Floats,
     xi_small_max: Floats | float = 1.0,
+    pah_share_max: Floats | float = 2 / 3,
 ) -> Mixture:
     """The PAHs, hot continuum, warm and cold grains of da Cunha, Charlot & Elbaz (2008).
 
     What the birth clouds do not emit from warm grains comes from PAHs and the hot continuum: at most
-    `xi_small_max` from each, and at most twice as much from PAHs as from the continuum. `pah_split` runs
+    `xi_small_max` from each, and at most a share `pah_share_max` of the two from PAHs. `pah_split` runs
     from 0 to 1 over the PAH shares that this allows.
     """
     small = 1 - xi_warm_bc
     if np.any(small > 2 * xi_small_max + 1e-9):
         raise InputError("dust.xi_warm_bc must be at least 1 - 2 * dust.xi_small_max")
-    least, most = np.maximum(small - xi_small_max, 0), np.minimum(small * 2 / 3, xi_small_max)
+    least, most = np.maximum(small - xi_small_max, 0), np.minimum(small * pah_share_max, xi_small_max)
     pah_bc = least + pah_split * (most - least)
     hot_bc = small - pah_bc
 

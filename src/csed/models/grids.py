@@ -38,6 +38,12 @@ def cell_means(x: Floats, y: Floats, edges: Floats) -> Floats:
     return np.add.reduceat(area, np.searchsorted(points, edges[:-1]), axis=-1) / np.diff(edges)
 
 
+def interpolation_weights(x: Floats, nodes: Floats) -> Floats:
+    """Weights of linear interpolation, of shape (points, nodes)."""
+    places = np.arange(len(nodes))
+    return np.maximum(1 - np.abs(np.interp(x, nodes, places) - places[:, None]), 0).T
+
+
 # In Å. The two points that straddle the Lyman limit keep that edge sharp.
 STELLAR_WAVELENGTH = log_grid(
     [91.0, LYMAN_LIMIT - 0.25, LYMAN_LIMIT + 0.25, 2.5e4, 5e4, 3e5, 3e7], [15, 1, 200, 100, 40, 10]

@@ -90,7 +90,7 @@ class BasisSpectra(Basis):
 
     def project(self, weights: Floats, redshifts: Floats, threads: int) -> Floats:
         """See `Spectra.project`."""
-        tables = map(self.fluxes, weights, redshifts)
+        tables = map(self.fluxes, weights, redshifts, strict=True)
         return np.array([_sums(table, self.rows, self.shares) for table in tables])
 
 

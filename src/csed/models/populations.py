@@ -6,15 +6,21 @@ from pathlib import Path
 import numpy as np
 
 from csed.arrays import Floats
-from csed.models.grids import AGE_EDGES, STELLAR_WAVELENGTH, STELLAR_WIDTHS, cell_edges, cell_means
+from csed.models.grids import (
+    AGE_EDGES,
+    STELLAR_WAVELENGTH,
+    STELLAR_WIDTHS,
+    cell_edges,
+    cell_means,
+    interpolation_weights,
+)
 from csed.models.igm import LYMAN_LIMIT
+from csed.models.nebulae import DATA, Nebulae
 
-DATA = Path(__file__).parents[1] / "data"
 TINY = 1e-30  # stands for zero in a logarithm
 HC = 1.98644586e-8  # erg Å
 # Case B recombination at 1e4 K: wavelength in Å, and erg emitted for each ionising photon.
 BALMER_LINES = {"l_halpha": (6564.6, 1.37e-12), "l_hbeta": (4862.7, 4.79e-13)}
-ESCAPE_FRACTION = 0.3  # of ionising photons, which meet dust and not gas
 NEBULA_LIFETIME = 3.2e7  # yr; the ionising light of older stars is a thousandth of the total
 
 
@@ -43,9 +49,9 @@ class Populations:
     max_age: Floats
 
     @classmethod
-    def bc03(cls) -> Populations:
+    def bc03(cls, data: Path = DATA) -> Populations:
         """Bruzual & Charlot (2003), with a Chabrier initial mass function."""
-        with np.load(DATA / "bc03.npz") as table:
+        with np.load(data / "bc03.npz") as table:
             return cls(**table)
 
     @classmethod
@@ -74,7 +80,9 @@ class Populations:
         parts = sorted(parts, key=lambda part: part.metallicity[0])
         return cls(**{name: np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])})
 
-    def with_gas(self, escape_fraction: float = ESCAPE_FRACTION, log_u: float | None = None) -> Populations:
+    def with_gas(
+        self, escape_fraction: float = 0.0, log_u: float | None = None, data: Path = DATA
+    ) -> Populations:
         """These populations with gas around the young stars, which absorbs their ionising photons.
 
         Its lines and continuum enter the spectra only if the ionisation parameter `log_u` is given.
@@ -82,10 +90,7 @@ class Populations:
         ionising = self.ionising * (1 - escape_fraction)
         if log_u is None:
             return replace(self, ionising=ionising)
-        with np.load(DATA / "nebulae.npz") as archive:
-            table = dict(archive)
-        at_u = np.tensordot(_hats(np.array([log_u]), table["log_u"])[0], table["spectra"], 1)
-        per_photon = _hats(np.log(self.metallicity), np.log(table["metallicity"])) @ at_u
+        per_photon = Nebulae.cloudy(data).spectra(log_u, self.metallicity)
         absorbed = (AGE_EDGES[1:, None] < NEBULA_LIFETIME) & (STELLAR_WAVELENGTH < LYMAN_LIMIT)
         spectra = self.spectra * np.where(absorbed, escape_fraction, 1)
         spectra += ionising[:, :, None] * per_photon[:, None, :]
@@ -108,7 +113,7 @@ class Populations:
 
     def shares(self, metallicity: Floats) -> Floats:
         """The share of each tabulated metallicity in each given one: linear in its logarithm."""
-        return _hats(np.log(metallicity), np.log(self.metallicity))
+        return interpolation_weights(np.log(metallicity), np.log(self.metallicity))
 
 
 def combine(table: Floats, shares: Floats, mass: Floats) -> Floats:
@@ -132,9 +137,3 @@ def combine(table: Floats, shares: Floats, mass: Floats) -> Floats:
         masses = (shares[rows, pair, None] * mass[rows, None]).reshape(len(rows), -1)
         total[rows] = masses @ table[pair, : mass.shape[1]].reshape(masses.shape[1], -1)
     return total
-
-
-def _hats(x: Floats, nodes: Floats) -> Floats:
-    """Weights of linear interpolation, of shape (points, nodes)."""
-    places = np.arange(len(nodes))
-    return np.maximum(1 - np.abs(np.interp(x, nodes, places) - places[:, None]), 0).T

@@ -6,7 +6,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -22,14 +22,17 @@ from csed.models.dust import EMISSION
 from csed.models.grids import AGE_EDGES
 from csed.models.histories import BURSTS, GYR, HISTORIES, HistoryTable
 from csed.models.infrared import DustPrior
+from csed.models.nebulae import DATA
 from csed.models.parameters import PARAMETERS, Parameter
-from csed.models.populations import DATA, ESCAPE_FRACTION, Populations
+from csed.models.populations import Populations
 from csed.models.priors import Family, Prior, imported
 from csed.models.sections import Section
 from csed.models.stars import StellarPrior
 from csed.photometry.cosmology import Cosmology, as_cosmology
 
 SHIPPED = {path.stem: path for path in sorted((DATA / "recipes").glob("*.toml"))}
+# Version 1 of the shipped libraries, which stored runs need: its recipes and tables, and its escape fraction.
+VERSION_1, VERSION_1_ESCAPE_FRACTION = DATA / "v1", 0.3
 SECTIONS = ("stars", "history", "bursts", "attenuation", "nebular", "dust", "radio", "fit")
 FAMILY_FREE = ("count", "cmb", "rate", "mass", "birth_cloud_time")  # keys that any family keeps
 MAX_MODELS = 50_000_000
@@ -41,6 +44,7 @@ LIMITS = {
     **dict.fromkeys(("age", "duration", "decline", "first_bin", "birth_cloud_time"), _TIME),
     "t_cold": _TEMPERATURE,
     "t_warm": _TEMPERATURE,
+    "pah_share_max": (0.5, 1),
     "quenched_share": (0, 0.999),
     "gamma": (-30, 1000),
     "power": (0, 100),
@@ -61,19 +65,32 @@ DEFINITIONS = {
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
 
+@cache
+def shipped_versions() -> dict[str, Path]:
+    """The recipe of every version of the shipped libraries, under names such as ``classic@1``."""
+    paths = *sorted(VERSION_1.glob("*.toml")), *SHIPPED.values()
+    return {f"{path.stem}@{tomllib.loads(path.read_text())['version']}": path for path in paths}
+
+
+def shipped_recipe(source: Source) -> Path | None:
+    """The file of the shipped recipe that has this name, with or without a version."""
+    return (SHIPPED.get(source) or shipped_versions().get(source)) if isinstance(source, str) else None
+
+
 def read_recipe(source: Source) -> Recipe:
     """A shipped recipe, a TOML file or a mapping, with its ``base`` filled in."""
+    shipped = shipped_recipe(source)
     if isinstance(source, Mapping):
         table, folder = json.loads(json.dumps(dict(source), default=_plain)), Path()
     else:
-        path = SHIPPED[source] if isinstance(source, str) and source in SHIPPED else Path(source)
+        path = shipped or Path(source)
         try:
             table, folder = tomllib.loads(path.read_text("utf-8-sig")), path.parent
         except ValueError as error:
             raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
         table.setdefault("name", path.stem)
     # Results name their library, so an edited copy must not pass for a released one.
-    if table.get("name") in list(SHIPPED) and source != table["name"]:
+    if table.get("name") in list(SHIPPED) and not shipped:
         table["name"] = f"modified {table['name']}"
     return Recipe(_on_base(table, table.pop("base")) if "base" in table else table, folder)
 
@@ -177,8 +194,9 @@ class Recipe:
     def stars(self) -> StellarPrior:
         """The map from variates to stellar models."""
         populations, history = self._populations(), self._history()
-        age = history.function.age.max() if isinstance(history.function, HistoryTable) else None
-        if (age := age or history.priors["age"].high) * GYR > populations.max_age.min() * (1 + 1e-6):
+        table = history.function
+        age = float(table.age.max()) if isinstance(table, HistoryTable) else history.priors["age"].high
+        if age * GYR > populations.max_age.min() * (1 + 1e-6):
             oldest = populations.max_age.min() / GYR
             raise InputError(f"history.age reaches {age:g} Gyr, but stars.populations end at {oldest:g} Gyr")
         metallicity = self._stars.prior("metallicity", populations.metallicity[[0, -1]].round(9).tolist())
@@ -243,15 +261,18 @@ class Recipe:
         if self.stored:
             return self._restored(Populations, "populations")
         source = self._stars.get("populations", str | list, "bc03, a table's path or a list of files", "bc03")
+        data, escape_fraction = DATA, 0.0
+        if self.folder == VERSION_1:
+            data, escape_fraction = VERSION_1, VERSION_1_ESCAPE_FRACTION
         if source == "bc03":
-            populations = Populations.bc03()
+            populations = Populations.bc03(data)
         else:
             populations = user_files.read_populations(source, self.folder)
         if "nebular" not in self._top:
-            return populations.with_gas()
+            return populations.with_gas(escape_fraction)
         nebular = self._top.section("nebular").only(["log_u", "escape_fraction"])
-        escape_fraction = nebular.number("escape_fraction", _SHARE, ESCAPE_FRACTION)
-        return populations.with_gas(escape_fraction, nebular.number("log_u", (-4, -1), -3))
+        escape_fraction = nebular.number("escape_fraction", _SHARE, escape_fraction)
+        return populations.with_gas(escape_fraction, nebular.number("log_u", (-4, -1), -3), data)
 
     def _history(self) -> Family:
         history = self._top.section("history")
