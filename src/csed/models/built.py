@@ -22,6 +22,7 @@ from csed.models.projection import DenseSpectra, lattice_projector
 from csed.models.recipe import Recipe
 from csed.models.stars import DrawnHistories, StellarPrior
 from csed.photometry.bands import Filter
+lazy from csed.models.builtin import open_library
 
 # The streams of variates that one seed gives.
 MEMBERS, FRESH = 0, 1
@@ -51,8 +52,6 @@ class BuiltLibrary:
 
     def __reduce__(self) -> tuple[Callable[[str], BuiltLibrary], tuple[str]]:
         # By name, a shipped library is found in the cache of whichever machine unpickles it.
-        from csed.models.builtin import open_library
-
         return open_library, (self.source,)
 
     def __repr__(self) -> str:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
+lazy from scipy.special import ndtr
 
 from csed.arrays import Floats, Ints
 from csed.models.grids import AGE_EDGES
@@ -97,15 +98,11 @@ def top_hat(elapsed: Floats, duration: Floats) -> Floats:
 
 def gaussian(elapsed: Floats, duration: Floats) -> Floats:
     """A Gaussian whose full width at half maximum is `duration`, peaking that long after its onset."""
-    from scipy.special import ndtr
-
     return ndtr((elapsed / duration - 1) * math.sqrt(8 * math.log(2)))
 
 
 def log_normal(elapsed: Floats, duration: Floats, width: Floats | float = 0.5) -> Floats:
     """A log-normal of this `width` in ln t, half of whose mass has formed after `duration`."""
-    from scipy.special import ndtr
-
     return ndtr(np.log(np.maximum(elapsed, 1e-30) / duration) / width)
 
 

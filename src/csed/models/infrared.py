@@ -190,7 +190,7 @@ class DustPrior:
         starts = range(int(node.min() // PIECE_ROWS * PIECE_ROWS), int(node.max()) + 2, PIECE_ROWS)
         coldest = (math.exp(TEMPERATURE_STEP * start) for start in starts)
         pieces = [_greybodies(radio, self.cmb, beta, each, PIECE_ROWS) for each in coldest]
-        row, above = (node - starts[0]).astype(np.int32), position - node
+        row, above = np.asarray(node - starts[0], np.int32), position - node
         return pieces, [(row, part.share * (1 - above)), (row + 1, part.share * above)]
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy from astropy import cosmology
 
 from csed.arrays import Floats
 from csed.errors import InputError
@@ -297,10 +298,8 @@ def _cosmology(fit: Section) -> Cosmology | None:
     value = fit.get("cosmology", str | dict, "a name, H0,Om or a table", None)
     try:
         if isinstance(value, dict):
-            import astropy.cosmology
-
             numbers = dict(value)
-            value = getattr(astropy.cosmology, numbers.pop("model"))(**numbers)
+            value = getattr(cosmology, numbers.pop("model"))(**numbers)
         return None if value is None else as_cosmology(value)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         fit.refuse("cosmology", f"is not a cosmology of astropy's ({type(error).__name__}: {error})")

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy from astropy import units
+lazy from scipy.io import FortranFile
 
 from csed.arrays import Floats, Ints
 from csed.errors import InputError
@@ -63,7 +65,7 @@ def read_histories(path: Path) -> HistoryTable:
             time, rate = lookback[rows], sfr[rows]
             if len(rows) < 2 or not np.diff(time).all() or not rate.any():
                 raise InputError(f"id {ids[rows[0]]} needs two or more rows, no time twice, and some SFR")
-            age = time[min(np.flatnonzero(rate)[-1] + 1, len(time) - 1)]
+            age = time[min(int(np.flatnonzero(rate)[-1]) + 1, len(time) - 1)]
             points = np.unique(np.minimum(np.r_[time, AGE_EDGES / GYR], age))
             rate = np.interp(points, time, rate / rate.max())
             masses.append(np.cumsum(np.r_[0, np.diff(points) * (rate[:-1] + rate[1:]) / 2]))
@@ -102,8 +104,6 @@ def _numbers(column: Column, unit: str | None = None) -> Floats:
         raise CellError(column.name, int(np.argwhere(wrong)[0, 0]), "a value is missing or negative")
     if unit is None or column.unit is None:
         return values
-    from astropy import units
-
     # The models' solar luminosity is BC03's, which is 0.05% below astropy's.
     wanted = units.Unit(unit.replace("Lsun", f"{SOLAR_LUMINOSITY} erg s-1"))
     try:
@@ -145,7 +145,6 @@ def _table_populations(path: Path) -> Iterator[Populations]:
 
 def _read_ised(path: Path) -> tuple[Floats, Floats, Floats, Floats]:
     """Ages, wavelengths, spectra and masses. Every record is a count, that many floats, and maybe more."""
-    from scipy.io import FortranFile
 
     def values() -> Floats:
         record = file.read_record(np.uint8)
