@@ -121,10 +121,10 @@ def _groups(key: np.ndarray, within: Floats) -> list[Ints]:
 
 
 def _table_populations(path: Path) -> Iterator[Populations]:
-    units = {"metallicity": None, "age": "Gyr", "mass": None, "wavelength": "AA", "luminosity": "Lsun AA-1"}
-    columns = _columns(path, tuple(units))
+    assumed = {"metallicity": None, "age": "Gyr", "mass": None, "wavelength": "AA", "luminosity": "Lsun AA-1"}
+    columns = _columns(path, tuple(assumed))
     # A row holds one wavelength or an array of them; either way, make one entry for each.
-    arrays = [_numbers(columns[name], unit) for name, unit in units.items()]
+    arrays = [_numbers(columns[name], unit) for name, unit in assumed.items()]
     try:
         arrays = list(np.broadcast_arrays(*(array.reshape(len(array), -1) for array in arrays)))
     except ValueError:
