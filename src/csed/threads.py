@@ -4,11 +4,9 @@ import os
 import threading
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from csed.errors import InputError
-
-Result = TypeVar("Result")
 
 
 def thread_count(requested: int | None = None) -> int:
@@ -31,7 +29,7 @@ def usable_cores() -> frozenset[int]:
     )
 
 
-def shared_cache(function: Callable[..., Result], size: int) -> Callable[..., Result]:
+def shared_cache[Result](function: Callable[..., Result], size: int) -> Callable[..., Result]:
     """`functools.lru_cache`, but of threads that want the same result one computes it and the others wait."""
     cached, lock = lru_cache(size)(function), threading.Lock()
 

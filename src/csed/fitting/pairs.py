@@ -171,7 +171,7 @@ class Pairs:
             star_position=star_position[star_order],
             dust_position=(dust_position - dust_middle).astype(np.float32),
             bins_per_dex=np.array([1 / bins.width for _, bins in self._scaled]),
-            smooth=_is_smooth(dust_position - dust_middle, n_partners[star_order].min()),
+            smooth=_is_smooth(dust_position - dust_middle, int(n_partners[star_order].min())),
         )
 
     @cached_property

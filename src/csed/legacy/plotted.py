@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -49,7 +50,7 @@ def as_sed(fit: FitFile, sed: Path, filters: Sequence[Filter] | None) -> Sed:
             f"{message}; to draw them, give its filters.dat with --filters", CsedWarning, stacklevel=2
         )
     # MAGPHYS fits its limits as measurements of zero, and that is how they are drawn.
-    bands = wavelength, fit.flux, fit.error, np.zeros(len(known), bool), fit.model_flux
+    bands: tuple[Any, ...] = wavelength, fit.flux, fit.error, np.zeros(len(known), bool), fit.model_flux
     spectra = _spectra(fit, read_sed(sed)) if sed.exists() else (np.empty(0), {})
     chi2 = fit.reduced_chi2 * np.count_nonzero(fit.flux > 0)
     return Sed(fit.name, fit.redshift, chi2, *(each[known] for each in bands), *spectra)

@@ -196,7 +196,7 @@ class _Source:
             models = self._pairs(np.array([cosmology.age(z) for z in redshifts]))
             for parameter in parameters:
                 values[parameter.name][rows] = _values(models, parameter)
-            for z in np.unique(redshifts):
+            for z in np.unique(redshifts).tolist():
                 index = np.flatnonzero(redshifts == z)
                 here = rows[index]
                 far = np.where(np.isnan(distance[here]), cosmology.distance(z), distance[here])

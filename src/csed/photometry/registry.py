@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from csed.arrays import Floats
 from csed.photometry.bands import Calibration, Filter
 from csed.photometry.curves import Response, from_curve
 
@@ -87,6 +88,7 @@ def sources() -> dict[str, Source]:
 def load(name: str) -> Filter:
     """The filter with exactly this name in `sources`."""
     source = sources()[name]
+    curve: tuple[Floats, Floats]
     if name in _APPROXIMATE:
         corners = _APPROXIMATE[name]
         wavelength = np.unique(np.linspace(corners[:-1], corners[1:], 17))

@@ -76,4 +76,4 @@ def _draw_bars(axes: Axes, values: Floats, probability: Floats) -> None:
     edges = values[first] + width * (merged * np.arange(len(bars) + 1) - 0.5)
     axes.stairs(bars, edges, fill=True, color=BLUE, alpha=0.45)
     axes.use_sticky_edges = False
-    axes.set_ylim(0, 1.08 * bars.max())
+    axes.set_ylim(0, 1.08 * float(bars.max()))

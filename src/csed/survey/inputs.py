@@ -149,7 +149,7 @@ class Inputs:
                     ~_same(self.photometry[name][rows], old.photometry[name][rows])
                 ):
                     where = [name.removesuffix("s"), *(self.layout.bands[k] for k in band)]
-                    return f"{row_label(start + row, self.photometry['ids'])}: {' of '.join(where)}"
+                    return f"{row_label(start + int(row), self.photometry['ids'])}: {' of '.join(where)}"
         return None
 
     def galaxy(self, row: int) -> Galaxy:
