@@ -168,7 +168,7 @@ class Fitter:
             dropped=sums.dropped,
         )
 
-    def fit_catalog(self, catalog: Any, **options: Any) -> Table:
+    def fit_catalog(self, catalog: Any, **options: Any) -> "Table":  # noqa: UP037
         """Fit a catalogue, given as a path or a table: see `csed.survey.run.fit_catalog`."""
         from csed.survey.run import fit_catalog
 

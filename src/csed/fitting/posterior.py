@@ -247,7 +247,7 @@ class Posterior:
         signal_to_noise = np.where(self.galaxy.upper_limit, 0, self.galaxy.flux / self.galaxy.error)
         return self.chi2 <= chi2_limit(signal_to_noise, self.conventions.coarseness)
 
-    def sfh(self, *args: Any, **options: Any) -> StarFormationHistory:
+    def sfh(self, *args: Any, **options: Any) -> "StarFormationHistory":  # noqa: UP037
         """The star formation history with its uncertainty: see `csed.fitting.sfh.star_formation_history`."""
         from csed.fitting.sfh import star_formation_history
 

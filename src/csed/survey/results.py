@@ -98,13 +98,13 @@ class Results:
         """The photometry of one row, as it was fitted."""
         return self._inputs.galaxy(row)
 
-    def sfh(self, row: int, *grid: Any, **options: Any) -> StarFormationHistory:
+    def sfh(self, row: int, *grid: Any, **options: Any) -> "StarFormationHistory":  # noqa: UP037
         """One row's history: as stored, or redone with the options of `Posterior.sfh`."""
         from csed.survey.histories import stored_history
 
         return stored_history(self, row, *grid, **options)
 
-    def refit(self, row: int) -> Posterior:
+    def refit(self, row: int) -> "Posterior":  # noqa: UP037
         """Fit one row again, for what the table does not hold. Raises `NoFitError` if it had no fit."""
         galaxy, stored = self.galaxy(row), self.table[row]
         if stored["status"] != OK:

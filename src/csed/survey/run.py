@@ -33,7 +33,7 @@ BATCH_FOR_THREAD = 128
 
 
 def fit_catalog(
-    fitter: Fitter,
+    fitter: "Fitter",  # noqa: UP037
     catalog: Any,
     *,
     executor: Executor | None = None,
@@ -45,7 +45,7 @@ def fit_catalog(
     products: Sequence[Product] = (),
     progress: bool = False,
     **reading: Any,
-) -> Table:
+) -> "Table":  # noqa: UP037
     """Fit every galaxy of a catalogue.
 
     Parameters
