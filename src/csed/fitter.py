@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from csed.fitting.refine import Refiner
     from csed.models.built import BuiltLibrary
 
+_SETTINGS = ("filters", "library", "threads", "exact", "error_floor", "conventions", "refine")
+
 
 def _refiner(library: Library, filters: tuple[Filter, ...], conventions: Conventions) -> Refiner | None:
     """Only a library that was built from a recipe knows its priors. Others are spared the import."""
@@ -37,6 +39,8 @@ def _refiner(library: Library, filters: tuple[Filter, ...], conventions: Convent
 
 class Fitter:
     """Fits galaxies observed in one set of bands with one library.
+
+    Its settings are fixed: `replace` gives a fitter with others.
 
     Parameters
     ----------
@@ -84,10 +88,18 @@ class Fitter:
         universe = self.conventions.cosmology
         self._distance_and_age = lru_cache(1)(lambda z: (universe.distance(z), universe.age(z)))
         self._pairs = shared_cache(partial(Pairs, conventions=self.conventions), 4)
+        self._ready = True
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # All that was prepared from the settings would keep the old ones.
+        if name in (*_SETTINGS, "cosmology") and hasattr(self, "_ready"):
+            raise AttributeError(
+                f"a fitter's settings are fixed: use fitter.replace({name}=...) for a new one"
+            )
+        super().__setattr__(name, value)
 
     def _arguments(self) -> dict[str, Any]:
-        names = ("filters", "library", "threads", "exact", "error_floor", "conventions", "refine")
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in _SETTINGS}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Fitter, **self._arguments()), ()
