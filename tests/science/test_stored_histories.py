@@ -63,7 +63,7 @@ def test_the_command_writes_a_table(fit, csed, tmp_path):
     results, run = fit("--keep-weights"), tmp_path / "run"
     assert csed("sfh", run, "--step", "0.1", "--percentiles", "2.5", "--window", "0,1e8")[0] == 0
     table = Table.read(run / "sfh.fits", mask_invalid=False)
-    assert list(table["id"]) == IDS
+    assert [id.encode().decode("unicode_escape") for id in table["id"]] == IDS
     assert table["p50"].unit == "solMass / yr"
     assert table.meta["WINDOW1"] == "0 to 1e+08 yr"
     assert np.isnan(table["p50"][FAILED]).all()

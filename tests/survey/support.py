@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from csed.survey.folder import Folder
 from csed.survey.products import Field
 
 BANDS = ["galex_NUV", "sdss_g0", "sdss_i0", "twomass_Ks", "spitzer_mips_24", "herschel_spire_250"]
@@ -32,9 +33,13 @@ class Extras:
     def __call__(self, entry, posterior):
         row = int(entry.ids.item().removeprefix("g"))
         if self.folder:
-            (self.folder / f"{row}.txt").write_text(str(posterior.chi2))
+            Folder(self.folder).ledger.write(f"{row}.txt", str(posterior.chi2).encode())
         mass = posterior.percentiles("log_mstar", [self.level])
         return {"pair": [[row], mass], "index": posterior.weights.index}
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def assert_same(table, expected):

@@ -7,17 +7,13 @@ import signal
 from dataclasses import replace
 
 import pytest
-from survey.support import BANDS, Extras, assert_same
+from survey.support import BANDS, Extras, assert_same, contents
 
 import csed
 from csed.cli import main
 from csed.survey import checkpoints, inputs, job
 
 FITTABLE = 58
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.mark.parametrize(

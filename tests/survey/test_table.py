@@ -19,7 +19,8 @@ def test_any_bands_and_metadata_make_a_valid_file(bands, tmp_path):
         file.verify("exception")
     for table in (Table.read(tmp_path / "t.fits"), read_table(tmp_path / "t.fits")):
         assert table.meta["LIBRARY"].encode().decode("unicode_escape") == ("modèles d'été " * 20).strip()
-        assert (list(table["id"]), list(table["status"])) == (["a", "é"], ["ok", "why"])
+        ids = ["a", r"\xe9" if "ESCAPED" in table.meta else "é"]
+        assert (list(table["id"]), list(table["status"])) == (ids, ["ok", "why"])
         assert (list(table["good_fit"]), table["redshift"][1]) == ([True, False], 0.5)
         names = [name for name in table.colnames if name.startswith("model")]
         assert len({name.lower() for name in names}) == (len(bands) if len(bands) < 1000 else 1)

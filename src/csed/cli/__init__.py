@@ -6,6 +6,7 @@ import gc
 import importlib
 import io
 import os
+import re
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -25,6 +26,10 @@ COMMANDS = {
     "filters": "list the named filter curves",
     "info": "show the version, threads, instruction set and cache folder",
 }
+# How Python reports that it has no room for a thread's stack or for a compiled module.
+_NO_MEMORY = re.compile(
+    "can't start new thread|failed to map segment|cannot map zero-fill|Cannot allocate memory"
+)
 
 
 def guarded(program: str, action: Callable[[], int | None]) -> int:
@@ -47,6 +52,11 @@ def guarded(program: str, action: Callable[[], int | None]) -> int:
             return 141
         except (InputError, OSError) as error:
             print(f"{program}: error: {error}", file=sys.stderr)
+            return 1
+        except (ImportError, MemoryError, RuntimeError) as error:
+            if not isinstance(error, MemoryError) and not _NO_MEMORY.search(str(error)):
+                raise
+            print(f"{program}: error: out of memory: allow it more, or use fewer threads", file=sys.stderr)
             return 1
         except KeyboardInterrupt:
             print(f"{program}: interrupted", file=sys.stderr)

@@ -6,6 +6,7 @@ from pathlib import Path
 from csed.errors import InputError
 from csed.files import atomic
 from csed.legacy.collect import collect
+from csed.survey.folder import refuse_run_file
 from csed.survey.table import OK, write_table
 
 
@@ -19,6 +20,7 @@ def run(arguments: argparse.Namespace) -> None:
     out = arguments.out or arguments.folder / "results.fits"
     if out.suffix.lower() != ".fits":
         out /= "results.fits"
+    refuse_run_file(out)
     if out.exists() and not arguments.overwrite:
         raise InputError(f"{out} exists: give --overwrite, or another place with --out")
     layout, records = collect(arguments.folder)

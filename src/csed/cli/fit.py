@@ -6,11 +6,14 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
+from functools import partial
 
 from csed.cli import catalog_options
 from csed.fitter import Fitter
 from csed.loaders import DEFAULT_LIBRARY, load_library
+from csed.models.library import Library
 from csed.survey.batches import WHOLE, Shard
+from csed.survey.earlier import own_catalog
 from csed.survey.executors import Pool, mpi_pool
 from csed.survey.folder import Folder
 from csed.survey.histories import StoredHistories
@@ -18,6 +21,8 @@ from csed.survey.job import Job
 from csed.survey.products import Product
 from csed.survey.report import conclude, say
 from csed.survey.run import fit_into
+lazy from csed.cli import legacy_options
+lazy from csed.legacy.versions import layout_for, version_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,12 +66,25 @@ def run(arguments: argparse.Namespace) -> None:
 def _fit(arguments: argparse.Namespace, threads: int | None, pool: Pool | None) -> None:
     start = time.monotonic()
     shard, folder = Shard.parse(arguments.shard), Folder(arguments.out)
+    stored = folder.begun(arguments.overwrite)
+
+    def named(source: str | None) -> Library:
+        return load_library(stored.library_for(source or DEFAULT_LIBRARY) if stored else source)
+
     if arguments.legacy:
-        # Other runs are spared the import of MAGPHYS's formats.
-        from csed.cli import legacy_options
-    library = legacy_options.open_library(arguments) if arguments.legacy else load_library(arguments.library)
+        library = legacy_options.open_library(arguments, named)
+        # 0.2.0 wrote the classic layout with all of csed's libraries, and followed its rules.
+        as_before = stored and folder.is_of_0_2
+        version = (version_of if as_before else layout_for)(library.conventions)
+        legacy_options.follow(arguments, library, version)
+    else:
+        library = named(arguments.library)
     conventions = library.conventions.with_cosmology(arguments.cosmology)
-    catalog = catalog_options.read(arguments, conventions, curves=library.emission is not None)
+    read = partial(catalog_options.read, arguments, conventions, curves=library.emission is not None)
+    if stored and folder.is_of_0_2:
+        catalog = own_catalog(stored, arguments.catalog, read, arguments.error_floor, arguments.unit)
+    else:
+        catalog = read()
     fitter = Fitter(
         catalog.filters,
         legacy_options.planned(library, catalog) if arguments.legacy else library,
@@ -76,7 +94,7 @@ def _fit(arguments: argparse.Namespace, threads: int | None, pool: Pool | None) 
         conventions=conventions,
         refine=arguments.refine,
     )
-    products: list[Product] = [legacy_options.product(arguments, fitter, catalog)] if arguments.legacy else []
+    products: list[Product] = [legacy_options.product(arguments, fitter, version)] if arguments.legacy else []
     if arguments.sfh or arguments.keep_weights:
         products.append(StoredHistories.of(fitter, arguments.keep_weights))
 

@@ -2,35 +2,38 @@
 
 import argparse
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from csed.errors import InputError
 from csed.fitter import Fitter
-from csed.legacy import zlibs
+from csed.legacy import mass_to_light, zlibs
 from csed.legacy.binary_library import ENVIRONMENT, BinaryLibrary
 from csed.legacy.fit_layout import BLOCKS
 from csed.legacy.libraries import open_files
 from csed.legacy.output import MagphysFiles
-from csed.legacy.versions import version_of
-from csed.loaders import load_library
+from csed.legacy.versions import Version
 from csed.models.library import Library
 from csed.photometry.catalog import Catalog
+from csed.survey.folder import Folder
 
 
-def open_library(arguments: argparse.Namespace) -> Library:
-    """The library that the arguments or the environment name. Sets the arguments that follow from either."""
+def open_library(arguments: argparse.Namespace, load: Callable[[str | None], Library]) -> Library:
+    """The library that the environment names, or else the one that `load` makes of ``--library``."""
     named = {name: Path(os.environ[name]) for name in ENVIRONMENT if os.environ.get(name)}
     if arguments.library or not named:
-        library = load_library(arguments.library or "classic")
-    elif unset := [name for name in ENVIRONMENT if name not in named]:
+        return load(arguments.library)
+    if unset := [name for name in ENVIRONMENT if name not in named]:
         raise InputError(
             f"{next(iter(named))} is set but {unset[0]} is not: set all three, or give --library"
         )
-    else:
-        library = open_files(list(named.values()))
-    version = version_of(library.conventions)
-    reported = {parameter.name for parameter in library.parameters}
+    return open_files(list(named.values()))
+
+
+def follow(arguments: argparse.Namespace, library: Library, version: Version) -> None:
+    """Set the arguments that follow from the environment, and from writing the files of this version."""
+    reported = {parameter.name for parameter in library.parameters}.union(mass_to_light.BANDS)
     if missing := [block.name for block in BLOCKS[version.name] if block.name not in reported]:
         raise InputError(
             f"--legacy: a .fit file needs {', '.join(missing)}, which this library does not have"
@@ -41,7 +44,6 @@ def open_library(arguments: argparse.Namespace) -> Library:
     arguments.non_detections = arguments.non_detections or version.name
     # With MAGPHYS's own libraries the files are those that its programs would write.
     arguments.exact |= library.conventions is version.conventions
-    return library
 
 
 def planned(library: Library, catalog: Catalog) -> Library:
@@ -53,7 +55,7 @@ def planned(library: Library, catalog: Catalog) -> Library:
     return replace(library, redshifts=tuple(sorted(wanted)))
 
 
-def product(arguments: argparse.Namespace, fitter: Fitter, catalog: Catalog) -> MagphysFiles:
+def product(arguments: argparse.Namespace, fitter: Fitter, version: Version) -> MagphysFiles:
     """The product that writes MAGPHYS's files."""
-    folder, name = Path(arguments.out).absolute(), str(arguments.catalog)
-    return MagphysFiles(folder, name, fitter.library, fitter.conventions, fitter.exact)
+    ledger, name = Folder(arguments.out).ledger, str(arguments.catalog)
+    return MagphysFiles(ledger, name, version, fitter.library, fitter.conventions, fitter.exact)

@@ -14,5 +14,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     folder = Folder(arguments.folder)
     with folder.merging() as inputs:
-        summary = None if folder.table.exists() else merge(folder, inputs)
+        summary = None if folder.is_finished(inputs) else merge(folder, inputs)
     conclude(summary, inputs.notes, folder.table, f"Results are in {folder.table}.")

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from csed.errors import InputError
+from csed.survey.folder import refuse_run_file
 
 
 def numbers(text: str) -> list[float]:
@@ -18,7 +19,8 @@ def add_output(parser: argparse.ArgumentParser, help: str, required: bool = Fals
 
 
 def check_output(path: Path, overwrite: bool) -> None:
-    """Refuse to replace a file unasked, and make its folder."""
+    """Refuse to replace a file unasked or one of a run's at all, and make its folder."""
+    refuse_run_file(path)
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists. Choose another name, or allow it with --overwrite")
     path.parent.mkdir(parents=True, exist_ok=True)

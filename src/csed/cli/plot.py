@@ -18,7 +18,8 @@ from csed.mocks.table import read_truths
 from csed.plots.pdfs import plot_pdfs
 from csed.plots.sed import plot_sed
 from csed.plots.sfh import plot_sfh
-from csed.plots.style import save
+from csed.plots.style import render, save
+from csed.survey.folder import Folder
 from csed.survey.results import read_results
 
 Figures = Iterator[tuple[Path, Figure]]
@@ -50,10 +51,21 @@ def run(arguments: argparse.Namespace) -> None:
     is_file = arguments.source.is_file() or (
         arguments.source.suffix == ".fit" and not arguments.source.is_dir()
     )
+    folder = Folder(arguments.source.parent if is_file else arguments.source)
+    # Figures of a run's fits, in the places where they would pass for a later run's, go when it does.
+    fits = [
+        path.name for path in map(Path, [arguments.source, *arguments.more]) if path.parent == folder.path
+    ]
+    ours = {name.removesuffix(".fit") for name in folder.ledger.owned(fits)} if is_file else None
+    places = {folder.path.resolve(): "", folder.plots.resolve(): f"{folder.plots.name}/"}
     for stem, figure in (_of_files if is_file else _of_run)(arguments, names):
         path = (arguments.out or stem.parent) / f"{stem.name}.{arguments.format}"
         path.parent.mkdir(parents=True, exist_ok=True)
-        save(figure, path)
+        place = places.get(path.parent.resolve())
+        if place is not None and (ours is None or stem.name.rpartition("_")[0] in ours):
+            folder.ledger.write(place + path.name, render(figure, arguments.format))
+        else:
+            save(figure, path)
         print(path)
 
 
@@ -92,8 +104,8 @@ def _of_run(arguments: argparse.Namespace, names: list[str] | None) -> Figures:
             continue
         name = re.sub(r"^\.|[^\w.+-]", "_", id)[:50]
         if name != id or not name or repeats[id.casefold()] > 1:
-            name += f"@{row + 1}"
-        folder = arguments.source / "plots"
+            name += f"@{results.catalog_rows[row] + 1}"
+        folder = Folder(arguments.source).plots
         yield folder / f"{name}_sed", plot_sed(posterior)
         yield folder / f"{name}_pdfs", _titled(plot_pdfs(posterior, names, values), id)
         if posterior.emission is not None:

@@ -12,8 +12,9 @@ from csed.errors import InputError
 from csed.files import atomic
 from csed.fitting.sfh import SAMPLINGS, StarFormationHistory
 from csed.fitting.times import STEP
+from csed.survey.folder import Folder
 from csed.survey.results import read_results
-from csed.survey.table import OK
+from csed.survey.table import ESCAPED, OK, as_text, escaped, needs_escapes
 
 FORMAT = 1
 UNITS = {"lookback": "yr", "edges": "yr", "probability": None}
@@ -43,10 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from astropy.table import Column, Table
 
-    results, out = (
-        read_results(arguments.folder, arguments.library),
-        arguments.out or arguments.folder / "sfh.fits",
-    )
+    folder, results = Folder(arguments.folder), read_results(arguments.folder, arguments.library)
+    out = arguments.out or folder.histories
     if any(len(window) != 2 for window in arguments.window):
         raise InputError("a window is two look-back times in years, such as --window 0,1e8")
     check_output(out, arguments.overwrite)
@@ -70,8 +69,13 @@ def run(arguments: argparse.Namespace) -> None:
     table.meta |= {
         f"WINDOW{n}": "{:g} to {:g} yr".format(*window) for n, window in enumerate(arguments.window, 1)
     }
+    ids = np.strings.encode(as_text(table["id"]), "utf-8")
+    if needs_escapes(ids):
+        table["id"], table.meta[ESCAPED] = escaped(ids), True
     with atomic(out) as scratch:
         table.write(scratch, format="fits")
+        if out.resolve() == folder.histories.resolve():
+            folder.ledger.record(folder.histories.name, scratch)
     print(f"Wrote the histories of {len(fitted):,} galaxies to {out}.")
 
 

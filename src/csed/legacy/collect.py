@@ -14,7 +14,7 @@ from csed.errors import InputError
 from csed.fitting.goodness import chi2_limit
 from csed.fitting.posterior import DETECTION_SIGMA
 from csed.legacy.fit_layout import BLOCKS
-from csed.legacy.fitfile import read_fit
+from csed.legacy.fitfile import FitFile, read_fit
 from csed.models.parameters import PARAMETERS
 from csed.survey.table import ESTIMATES, Layout, Records, Row
 
@@ -45,7 +45,7 @@ _Band = tuple[str, int]  # a name, and how many bands before it in a file have t
 class _Summary:
     """What the table needs of one file. The distributions of a million would not fit in memory."""
 
-    version: str
+    names: tuple[str, ...]
     bands: tuple[_Band, ...]
     estimates: Floats
     model: Floats
@@ -58,18 +58,32 @@ def _numbered(bands: tuple[str, ...]) -> tuple[_Band, ...]:
     return tuple((name, bands[:place].count(name)) for place, name in enumerate(bands))
 
 
+@lru_cache(64)
+def _known(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Those that csed's table has."""
+    return tuple(name for name in names if name in PARAMETERS)
+
+
+def _at_an_end(file: FitFile, name: str) -> bool:
+    """Whether a percentile is in the first or last of the Fortran's fine bins."""
+    centres, (low, *_, high) = file.pdf(name)[0], file.percentiles(name)
+    block = next((block for block in BLOCKS.get(file.version, ()) if block.name == name), None)
+    if block and len(centres) == block.rows and abs(centres[0] - block.centres[0]) < 1e-3:
+        first, last = _ENDS[file.version].get(name, (np.nan, np.nan))
+        return bool(abs(low - first) < 1e-3 or abs(high - last) < 1e-3)
+    # Where the range is another, the fine bins are not known, but none is over a tenth of a printed one.
+    reach = 0.4 * (centres[1] - centres[0])
+    return bool(low < centres[0] - reach or high > centres[-1] + reach)
+
+
 def _summarise(path: Path) -> _Summary:
     file = read_fit(path)
-    percentiles = {name: file.percentiles(name).tolist() for name in file.names}
+    percentiles = {name: file.percentiles(name).tolist() for name in _known(file.names)}
     if not math.isfinite(file.pdf("fmu_sfh")[1].sum() + file.best["log_mstar"]):
         raise InputError(f"{path}: the fit failed, and its probabilities are NaN")
     flux, error, model = file.flux, file.error, file.model_flux
-    chi2 = file.reduced_chi2 * np.count_nonzero(flux > 0)
-    flags = [
-        f"grid_edge:{name}"
-        for name, (first, last) in _ENDS[file.version].items()
-        if abs(percentiles[name][0] - first) < 1e-3 or abs(percentiles[name][-1] - last) < 1e-3
-    ]
+    chi2 = file.chi2
+    flags = [f"grid_edge:{name}" for name in _ENDS["highz"] if _at_an_end(file, name)]
     # The high-z version prints bands that were switched off like any other, and classic may skip some.
     if not abs(np.nansum(((flux - model) / error) ** 2) - chi2) < 0.5 + 0.05 * chi2:
         flags.append("chi2_mismatch")
@@ -85,7 +99,7 @@ def _summarise(path: Path) -> _Summary:
         "i_ir": file.i_ir,
     }
     estimates = np.array([[file.best[name], *values] for name, values in percentiles.items()], np.float32)
-    return _Summary(file.version, _numbered(file.bands), estimates, model, ",".join(flags), fit)
+    return _Summary(_known(file.names), _numbered(file.bands), estimates, model, ",".join(flags), fit)
 
 
 def _text(value: object) -> str:
@@ -108,11 +122,10 @@ def collect(folder: Path) -> tuple[Layout, Records]:
     if not found:
         raise InputError(f"none of the {len(paths):,} .fit files can be used: {rows[0]}")
 
-    # Files of both versions, and with any lists of bands, share the table.
-    blocks = {row.version: BLOCKS[row.version] for row in found}
-    present = {block.name for listed in blocks.values() for block in listed}
-    names = [name for name in PARAMETERS if name in present]
-    places = {version: [names.index(block.name) for block in listed] for version, listed in blocks.items()}
+    # Files of all versions, and with any lists of bands, share the table.
+    name_lists = {row.names for row in found}
+    names = [name for name in PARAMETERS if any(name in listed for listed in name_lists)]
+    places = {listed: [names.index(name) for name in listed] for listed in name_lists}
     band_lists = dict.fromkeys(row.bands for row in found)
     bands = list(dict.fromkeys(band for listed in band_lists for band in listed))
     columns = {listed: [bands.index(band) for band in listed] for listed in band_lists}
@@ -124,7 +137,7 @@ def collect(folder: Path) -> tuple[Layout, Records]:
         if isinstance(row, str):
             return layout.failure(name, np.nan, row)
         estimates, model = np.full((len(names), len(ESTIMATES)), np.nan), np.full(len(bands), np.nan)
-        estimates[places[row.version]], model[columns[row.bands]] = row.estimates, row.model
+        estimates[places[row.names]], model[columns[row.bands]] = row.estimates, row.model
         return layout.row(name, row.flags, estimates, model, **row.fit)
 
     chunks = [

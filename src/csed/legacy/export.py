@@ -33,7 +33,7 @@ _STELLAR = {
 }  # fmt: skip
 _DUST = {
     "fmu": "fmu_ir", "xi_c": "xi_cold_ism", "t_w": "t_warm", "t_c": "t_cold", "xi_pah": "xi_pah_bc",
-    "xi_mir": "xi_mir_bc", "xi_w": "xi_warm_bc", "mdust": "log_mdust",
+    "xi_mir": "xi_mir_bc", "xi_w": "xi_warm_bc", "mdust": "log_mdust", "qir": "q_ir",
 }  # fmt: skip
 
 

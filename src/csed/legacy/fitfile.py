@@ -2,9 +2,10 @@
 
 import math
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,16 +13,27 @@ import numpy as np
 
 from csed.arrays import Bools, Floats, Ints
 from csed.errors import InputError
-from csed.legacy import text
-from csed.legacy.fit_layout import BEST_FIT, BEST_TITLES, BLOCKS, LINEAR, Block
-from csed.legacy.versions import HIGHZ, LUMINOSITY_PER_JANSKY, NEARBY, VERSIONS, MagphysCosmology, Version
+from csed.fitting.percentiles import percentile_positions
+from csed.legacy import band_names, text
+from csed.legacy.fit_layout import (
+    BEST_FIT,
+    BEST_TITLES,
+    BLOCKS,
+    DIALECTS,
+    LINEAR,
+    Block,
+    Dialect,
+    parameter_name,
+)
+from csed.legacy.versions import HIGHZ, LUMINOSITY_PER_JANSKY, NEARBY, MagphysCosmology, Version
 
 if TYPE_CHECKING:
     from csed.fitting.posterior import Posterior
     from csed.photometry.catalog import Catalog
 
 _FIRST_LINE = b"# OBSERVED FLUXES (and errors):"
-_NAME_WIDTH = 12
+_DISTRIBUTIONS = b"# MARGINAL PDF HISTOGRAMS FOR EACH PARAMETER......\n"
+_TITLE = re.compile(rb"\n# \.\.\. (.*)\.\.\.")
 _OFF = -99.0
 _ERROR_FLOOR = 0.05
 
@@ -38,13 +50,13 @@ class FitFile:
     Attributes
     ----------
     name, version
-        The file's name without ``.fit``, and ``classic`` or ``highz``.
+        The file's name without ``.fit``, and ``classic``, ``highz``, ``photoz`` or ``sed3fit``.
     bands
-        The filters' names, cut to 12 characters. The file does not have their wavelengths.
+        The filters' names, in up to 12 characters. The file does not have their wavelengths.
     i_sfh, i_ir, reduced_chi2, redshift
         Line 9. Chi-squared is divided by the number of positive fluxes that were fitted.
     luminosity, luminosity_error, model_luminosity
-        Lines 3, 4 and 13 as they are printed: in Lsun/Hz, with MAGPHYS's markers for gaps.
+        As they are printed, with MAGPHYS's markers for gaps: in Lsun/Hz, or by the photo-z version in Jy.
     best
         Each parameter's value for the best pair of models.
     """
@@ -60,12 +72,12 @@ class FitFile:
     luminosity_error: Floats
     model_luminosity: Floats
     best: Mapping[str, float]
-    _blocks: Floats
+    _blocks: Mapping[str, Floats]
 
     @property
     def names(self) -> tuple[str, ...]:
         """The parameters, in the order of the file."""
-        return tuple(_spans(self.version))
+        return tuple(self._blocks)
 
     def percentiles(self, name: str) -> Floats:
         """The 2.5th, 16th, 50th, 84th and 97.5th percentiles of a parameter."""
@@ -77,9 +89,9 @@ class FitFile:
         return rows[::2], rows[1::2]
 
     def _block(self, name: str) -> Floats:
-        if name not in _spans(self.version):
+        if name not in self._blocks:
             raise InputError(f"no parameter {name!r}; this file has {', '.join(self.names)}")
-        return self._blocks[_spans(self.version)[name]]
+        return self._blocks[name]
 
     @cached_property
     def distance(self) -> float:
@@ -88,8 +100,8 @@ class FitFile:
 
     @cached_property
     def upper_limit(self) -> Bools:
-        """The bands that high-z MAGPHYS fits as zero with their error."""
-        return (self.luminosity < 0) & (self.luminosity_error > 0) & (self.version == HIGHZ.name)
+        """The bands with a negative flux and an error, which all but classic MAGPHYS take as limits."""
+        return (self.luminosity < 0) & (self.luminosity_error > 0) & DIALECTS[self.version].has_limits
 
     @cached_property
     def flux(self) -> Floats:
@@ -97,12 +109,18 @@ class FitFile:
         measured = np.where(self.upper_limit, 0.0, np.nan)
         return self._jansky(np.where(self.luminosity > 0, self.luminosity, measured))
 
-    @property
+    @cached_property
     def error(self) -> Floats:
         """In Jy as it was fitted, and NaN for a band that was ignored."""
-        # Only the high-z version prints errors before its floor is applied.
-        floor = _ERROR_FLOOR * (self.version == HIGHZ.name)
-        return np.maximum(self._jansky(self.luminosity_error), floor * self.flux)
+        printed, floors = self._jansky(self.luminosity_error), DIALECTS[self.version].floors
+        errors = np.maximum(printed, np.outer(floors, self.flux))
+        chi2 = np.nansum(((self.flux - self.model_flux) / errors) ** 2, axis=1)
+        return errors[np.argmin(abs(chi2 - self.chi2))]
+
+    @property
+    def chi2(self) -> float:
+        """The total."""
+        return self.reduced_chi2 * int(np.count_nonzero(self.flux > 0))
 
     @property
     def model_flux(self) -> Floats:
@@ -110,65 +128,93 @@ class FitFile:
         return self._jansky(self.model_luminosity)
 
     def _jansky(self, luminosity: Floats) -> Floats:
+        if DIALECTS[self.version].in_jansky:
+            return luminosity
         return luminosity / luminosity_per_jansky(self.redshift, self.distance)
 
 
-@cache
-def _spans(version: str) -> dict[str, slice]:
-    """Where each block's numbers lie among those of all blocks."""
-    ends = np.cumsum([0, *(2 * block.rows + 5 for block in BLOCKS[version])]).tolist()
-    return {block.name: slice(*ends[place : place + 2]) for place, block in enumerate(BLOCKS[version])}
-
-
-@cache
-def _counts(version: str, bands: int) -> Ints:
-    """How many numbers each line has."""
-    counts = [0, 0, bands, bands, 0, 0, 0, 0, 4, 0, len(BEST_FIT[version]), 0, bands, 0, 0]
-    for block in BLOCKS[version]:
-        counts += [0, *[2] * block.rows, 0, 5]
-    return np.array(counts, np.intc)
-
-
 def read_fit(path: str | os.PathLike[str]) -> FitFile:
-    """Read a ``.fit`` file of classic or high-z MAGPHYS, or of csed."""
+    """Read a ``.fit`` file of classic, high-z or photo-z MAGPHYS, of SED3FIT, or of csed."""
     path = Path(path)
-    content = path.read_bytes()
-    lines = content.split(b"\n", 11)
-    if not content.startswith(_FIRST_LINE) or len(lines) < 12:
-        raise InputError(f"{path} is empty, truncated or not a .fit file")
-    if len(lines[8].split()) < 4:
-        # The Fortran lets a large chi-squared run into the number before it.
-        lines[8] = lines[8][:20] + b" " + lines[8][20:]
-    numbers, counts = text.parse(b"\n".join(lines), path)
-    n = int(counts[2])
-    version = next((name for name in VERSIONS if counts[10] == len(BEST_FIT[name])), "classic")
-    expected = _counts(version, n)
+    content = path.read_bytes().replace(b"\r\n", b"\n")
+    head, divider, body = content.partition(_DISTRIBUTIONS)
+    lines = head.split(b"\n")
     # A number that was cut short still parses, but leaves the last line too short.
     complete = content.endswith(b"\n") or len(content.rpartition(b"\n")[2]) >= 40
-    if not complete or not np.array_equal(counts[: len(expected)], expected) or counts[len(expected) :].any():
-        raise InputError(f"{path} is truncated, or has the layout of neither classic nor high-z MAGPHYS")
+    if not (content.startswith(_FIRST_LINE) and divider and complete and len(lines) > 12):
+        raise InputError(f"{path} is empty, truncated or not a .fit file")
+    indices = 3 if b"i_torus" in lines[7] else 2
+    if len(lines[8].split()) < indices + 2:
+        # The Fortran lets a large chi-squared run into the number before it, which has ten characters.
+        lines[8] = lines[8][: 10 * indices] + b" " + lines[8][10 * indices :]
+    numbers, counts = text.parse(b"\n".join(lines) + divider + body, path)
+    n, first = int(counts[2]), len(lines)
+    dialect = _dialect(counts[:first], indices, path)
+    *rows, rest = np.split(numbers.copy(), np.cumsum(counts[:first]))
+    blocks = _distributions(body, rest, counts[first:])
+    if not dialect.required <= blocks.keys():
+        raise InputError(f"{path} is truncated, or its distributions are damaged")
 
-    start = 2 * n + 4 + len(BEST_FIT[version])
-    i_sfh, i_ir, chi2, redshift, *values = numbers[2 * n : start].tolist()
+    i_sfh, i_ir, *_, chi2, redshift = rows[8].tolist()
     if not math.isfinite(i_sfh + i_ir + redshift):
         raise InputError(f"{path} has no best fit on line 9")
-    best = {
-        name: value if name not in LINEAR else math.log10(value) if value > 0 else -math.inf
-        for name, value in zip(BEST_FIT[version], values, strict=True)
-    }
     names = lines[1].partition(b"#")[2].lstrip()
     bands = names.decode(errors="replace").split()
-    bands = bands if len(bands) == n else text.split_names(names, _NAME_WIDTH)
+    bands = bands if len(bands) == n else text.split_names(names, band_names.WIDTH)
     # The Fortran's header ends after 41 names.
     bands += [f"band{k + 1}" for k in range(len(bands), n)]
-    numbers = numbers.copy()
-    observed = numbers[:n], numbers[n : 2 * n], numbers[start : start + n]
-    head = path.stem, version, tuple(bands[:n]), int(i_sfh), int(i_ir), chi2, redshift
-    return FitFile(*head, *observed, best, numbers[start + n :])
+    fit = path.stem, dialect.name, tuple(bands[:n]), int(i_sfh), int(i_ir), chi2, redshift
+    best = _best(dialect, rows) | ({"redshift": redshift} if "redshift" in blocks else {})
+    return FitFile(*fit, rows[2], rows[3], rows[dialect.model_line], best, blocks)
 
 
-def format_fit(posterior: Posterior, version: Version, entry: Catalog) -> bytes:
-    """The ``.fit`` file of a galaxy. It repeats the photometry of `entry`, the catalogue of that galaxy."""
+def _dialect(counts: Ints, indices: int, path: Path) -> Dialect:
+    """The code whose files have so many numbers on each line before the distributions."""
+    found = {line: count for line, count in enumerate(counts.tolist()) if count}
+    for dialect in DIALECTS.values():
+        fluxes = dict.fromkeys((2, 3, dialect.model_line), counts[2])
+        if found == {8: indices + 2} | fluxes | {line: len(names) for line, names in dialect.best.items()}:
+            return dialect
+    raise InputError(f"{path} has the layout of neither classic, high-z or photo-z MAGPHYS nor SED3FIT")
+
+
+def _distributions(body: bytes, numbers: Floats, counts: Ints) -> dict[str, Floats]:
+    """The numbers of each, by name: none at all unless each is a title, rows of two, a title and five."""
+    titles, ends = _TITLE.findall(b"\n" + body), np.cumsum(counts)[counts == 5]
+    outline = counts.clip(max=9).astype(np.uint8).tobytes()
+    if len(titles) != len(ends) or not re.fullmatch(rb"(?:\x00\x02++\x00\x05)*+\x00*", outline):
+        return {}
+    names = (parameter_name(title.decode(errors="replace")) for title in titles)
+    return dict(zip(names, np.split(numbers, ends), strict=False))
+
+
+def _best(dialect: Dialect, rows: list[Floats]) -> dict[str, float]:
+    best = {
+        name: value if name not in dialect.linear else math.log10(value) if value > 0 else -math.inf
+        for line, names in dialect.best.items()
+        for name, value in zip(names, rows[line].tolist(), strict=True)
+    }
+    # A slip in SED3FIT's format prints four values ten times too large, so that two no longer give a third.
+    product, printed = best["mu"] * best["tau_v"], best["tau_v_ism"]
+    if dialect.name == "sed3fit" and (
+        best["fmu_ir"] > 1 or abs(product / 100 - printed) < abs(product - printed)
+    ):
+        best |= {name: best[name] / 10 for name in ("fmu_sfh", "fmu_ir", "mu", "tau_v")}
+    return best
+
+
+def format_fit(
+    posterior: Posterior, version: Version, entry: Catalog, added: Mapping[str, Floats] = frozendict()
+) -> bytes:
+    """The ``.fit`` file of a galaxy.
+
+    Parameters
+    ----------
+    entry
+        The catalogue of that galaxy, whose photometry the file repeats.
+    added
+        The parameters that the file needs and the library lacks, with a value for each stellar model.
+    """
     galaxy = posterior.galaxy
     unit = luminosity_per_jansky(galaxy.redshift, posterior.distance)
     fitted = np.isfinite(galaxy.flux)
@@ -189,8 +235,10 @@ def format_fit(posterior: Posterior, version: Version, entry: Catalog) -> bytes:
     best = {name: 10**value if name in LINEAR else value for name, value in posterior.best.items()}
     if posterior.stars.values["log_ssfr"][posterior.best_star] == -np.inf:
         best |= {"log_ssfr": 0.0, "log_sfr": 0.0}
+    best |= {name: float(values[posterior.best_star]) for name, values in added.items()}
     columns = BEST_FIT[version.name]
-    names = b" #   " + text.names_field([band.name for band in posterior.filters], _NAME_WIDTH).rstrip()
+    bands = band_names.short_names([band.name for band in posterior.filters])
+    names = b" #   " + text.names_field(bands, band_names.WIDTH).rstrip()
     fluxes = f"{len(posterior.filters)}E12.3"
     return b"".join([
         _FIRST_LINE, b"\n", names, b"\n",
@@ -202,18 +250,22 @@ def format_fit(posterior: Posterior, version: Version, entry: Catalog) -> bytes:
         text.render([best[name] for name in columns], " ".join(columns.values())),
         names, b"\n",
         text.render(posterior.model_flux * unit, fluxes),
-        b"#\n# MARGINAL PDF HISTOGRAMS FOR EACH PARAMETER......\n",
-        *(_format_block(block, posterior) for block in BLOCKS[version.name]),
+        b"#\n", _DISTRIBUTIONS,
+        *(_format_block(block, posterior, added) for block in BLOCKS[version.name]),
     ])  # fmt: skip
 
 
-def _format_block(block: Block, posterior: Posterior) -> bytes:
-    values, probability = posterior.pdf(block.name)
+def _format_block(block: Block, posterior: Posterior, added: Mapping[str, Floats]) -> bytes:
+    if block.name in added:
+        values = added[block.name][posterior.weights.index]
+        values, probability = np.sort(values), posterior.weights.probability[np.argsort(values)]
+    else:
+        values, probability = posterior.pdf(block.name)
     # The end rows take what lies beyond them.
     row = np.clip((values - block.low) / block.step + 1e-9, 0, block.rows - 1).astype(int)
     table = np.column_stack([block.centres, np.bincount(row, probability, block.rows)])
     return b"# ... %s...\n%s#....percentiles of the PDF......\n%s" % (
         block.title.encode(),
         text.render(table, block.row_layout),
-        text.render(posterior.percentiles(block.name), block.percentile_layout),
+        text.render(values[percentile_positions(probability)], block.percentile_layout),
     )

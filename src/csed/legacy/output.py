@@ -8,19 +8,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from csed import __version__
+from csed.arrays import Floats
 from csed.errors import InputError
 from csed.fitting.posterior import Posterior
 from csed.legacy import text
 from csed.legacy.binary_library import BinaryLibrary
 from csed.legacy.export import AsMagphys
 from csed.legacy.fitfile import format_fit
+from csed.legacy.mass_to_light import mass_to_light
 from csed.legacy.sedfile import SedWriter
-from csed.legacy.versions import version_of
+from csed.legacy.versions import HIGHZ, Version, version_of
 from csed.models.conventions import Conventions
 from csed.models.library import Library
 from csed.photometry.catalog import Catalog
 
 if TYPE_CHECKING:
+    from csed.survey.ledger import Ledger
     from csed.survey.products import Field
 
 NOTE = "magphys_files.txt"
@@ -51,19 +54,29 @@ class MagphysFiles:
 
     Attributes
     ----------
+    ledger
+        Of the output folder.
     catalog
         Its name, for messages and the note.
+    version
+        Whose layout the files have.
     library, conventions, exact
         Those of the fitter.
     """
 
-    folder: Path
+    ledger: Ledger
     catalog: str
+    version: Version
     library: Library
     conventions: Conventions
     exact: bool
-    settings: Mapping[str, Any] = field(default_factory=lambda: {"legacy": True})
     fields: Mapping[str, Field] = field(default_factory=dict)
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """See `Product.settings`."""
+        implied = self.version is version_of(self.conventions)
+        return {"legacy": True} if implied else {"legacy": True, "layout": self.version.name}
 
     def files(self, ids: Sequence[str]) -> list[str]:
         """See `Product.files`."""
@@ -77,16 +90,24 @@ class MagphysFiles:
         return [NOTE, *(name + suffix for name in ids for suffix in (".fit", ".sed"))]
 
     def __call__(self, entry: Catalog, posterior: Posterior) -> Mapping[str, Any]:
-        if not (self.folder / NOTE).exists():
-            text.write(self.folder / NOTE, self._note().encode(errors="backslashreplace"))
-        version = version_of(self.conventions)
-        fit, sed = format_fit(posterior, version, entry), None
+        if not (self.ledger.root / NOTE).exists():
+            self.ledger.write(NOTE, self._note().encode(errors="backslashreplace"))
+        fit = format_fit(posterior, self.version, entry, self._added)
+        self.ledger.write(f"{posterior.galaxy.id}.fit", fit)
         if self._spectra:
             models, writer = self._spectra
             redshift = posterior.galaxy.redshift
             pair = models.pair(posterior.best_star, posterior.best_dust, max(redshift, 0))
-            sed = writer.format(*pair, posterior.best_mass, redshift)
-        write_files(self.folder, posterior.galaxy.id, fit, sed)
+            self.ledger.write(
+                f"{posterior.galaxy.id}.sed", writer.format(*pair, posterior.best_mass, redshift)
+            )
+        return {}
+
+    @cached_property
+    def _added(self) -> dict[str, Floats]:
+        emission = self.library.emission
+        if self.version is HIGHZ and emission and "log_ml_h" not in emission.stars.values:
+            return mass_to_light(emission.starlight)
         return {}
 
     @cached_property
@@ -95,14 +116,14 @@ class MagphysFiles:
         if library.emission is None:
             return None
         models = library if isinstance(library, BinaryLibrary) else AsMagphys(library.emission)
-        return models, SedWriter(version_of(conventions), *models.wavelengths, conventions.igm)
+        return models, SedWriter(self.version, *models.wavelengths, conventions.igm)
 
     def _note(self) -> str:
         library = self.library
         lines = {
             "catalogue": self.catalog,
             "library": f"{library.description} (fingerprint {library.fingerprint})",
-            "layout": f"{version_of(self.conventions).name} MAGPHYS",
+            "layout": f"{self.version.name} MAGPHYS",
             "conventions": self.conventions.name,
             "cosmology": self.conventions.cosmology,
             "sum over pairs": "exact" if self.exact else "cumulative distributions to 0.003",

@@ -1,6 +1,7 @@
 """``.sed`` files: the spectrum of a galaxy's best fit."""
 
 import os
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from csed.arrays import Floats, Ints
-from csed.errors import InputError
+from csed.errors import CsedWarning, InputError
 from csed.legacy import text
 from csed.legacy.binary import Model
 from csed.legacy.versions import HIGHZ, Version
@@ -21,7 +22,8 @@ _PARAMETERS = (
     *("fmu_sfh", "fmu_ir", "age", "gamma", "metallicity", "tau_v", "mu", "mstar", "ssfr", "ldust"),
     *("xi_cold_ism", "t_warm", "t_cold", "xi_pah_bc", "xi_mir_bc", "xi_warm_bc", "mdust", "q_ir"),
 )
-_HEADER_LINES = 10
+# What the title of the spectra may state.
+_UNITS = {b"[lg(L_lambda/LoA^-1)]": "Lsun/AA", b"[lg(Fnu/Jy)]": "Jy"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +37,15 @@ class SedFile:
     wavelength
         In the observer's frame, in Å.
     columns
-        The spectra by their titles, as L_lambda in Lsun per observed Å. Where there is no light it is zero.
+        The spectra by their titles. Where there is no light they are zero.
+    unit
+        Of the spectra: ``Lsun/AA`` for L_lambda per observed Å, or ``Jy``, as the photo-z version prints.
     """
 
     parameters: Mapping[str, float]
     wavelength: Floats
     columns: Mapping[str, Floats]
+    unit: str
 
     @property
     def attenuated(self) -> Floats:
@@ -54,15 +59,29 @@ class SedFile:
 
 
 def read_sed(path: str | os.PathLike[str]) -> SedFile:
-    """Read a ``.sed`` file of classic or high-z MAGPHYS, of SED3FIT, or of csed."""
-    path = Path(path)
+    """Read a ``.sed`` file of classic, high-z or photo-z MAGPHYS, of SED3FIT, or of csed.
+
+    A file in Jy has no distance by which to convert it, so it stays in Jy, with a warning.
+    """
+    sed = read_as_printed(Path(path))
+    if sed.unit == "Jy":
+        warnings.warn(f"the spectra of {path} are in Jy, not in Lsun/Å", CsedWarning, stacklevel=2)
+    return sed
+
+
+def read_as_printed(path: Path) -> SedFile:
+    """As `read_sed`, for a caller that heeds `SedFile.unit`."""
     content = path.read_bytes()
-    *header, body = content.split(b"\n", _HEADER_LINES)
-    if len(header) < _HEADER_LINES or header[0].strip() != _FIRST_LINE.strip() or b"Unatt" not in header[-1]:
+    header, _, spectra = content.partition(b"#...Spectral Energy Distribution")
+    stated, names, body, *_ = *spectra.split(b"\n", 2), b"", b""
+    if not header.lstrip().startswith(_FIRST_LINE.strip()) or b"Unatt" not in names:
         raise InputError(f"{path} is empty, truncated or not a .sed file")
-    titles = header[-1].decode(errors="replace").strip().split("...")[2:]
+    if not (unit := _UNITS.get(stated.strip(b" :\r"))):
+        raise InputError(f"{path}: csed does not know the unit {stated.decode(errors='replace').strip(' :')}")
+    titles = names.decode(errors="replace").strip().split("...")[2:]
     numbers, counts = text.parse(content, path)
-    widths, first = counts[_HEADER_LINES:], counts[:_HEADER_LINES].sum()
+    header_lines = header.count(b"\n") + 2
+    widths, first = counts[header_lines:], counts[:header_lines].sum()
     if not body.endswith(b"\n") or set(widths.tolist()) != {0, 1 + len(titles)}:
         raise InputError(f"{path} is truncated or damaged")
     wavelength, *columns = numbers[first:].reshape(-1, 1 + len(titles)).T
@@ -70,6 +89,7 @@ def read_sed(path: str | os.PathLike[str]) -> SedFile:
         dict(zip(_PARAMETERS, numbers[:first].tolist(), strict=False)),
         10**wavelength,
         {title: np.where(log > _DARK, 10**log, 0) for title, log in zip(titles, columns, strict=True)},
+        unit,
     )
 
 

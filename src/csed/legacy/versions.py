@@ -122,6 +122,11 @@ HIGHZ = Version(
 VERSIONS = {version.name: version for version in (CLASSIC, HIGHZ)}
 
 
+def layout_for(conventions: Conventions) -> Version:
+    """The version whose files suit a library: high-z for any that pairs its models by that one's ceilings."""
+    return HIGHZ if conventions.ceilings.keys() >= HIGHZ.conventions.ceilings.keys() else CLASSIC
+
+
 def version_of(conventions: Conventions) -> Version:
-    """The version whose files are written for a fit by these conventions."""
+    """The version that has these conventions. csed's own count as classic."""
     return HIGHZ if conventions.name == HIGHZ.conventions.name else CLASSIC

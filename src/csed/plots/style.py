@@ -1,5 +1,6 @@
 """What the figures have in common."""
 
+import io
 from pathlib import Path
 
 from matplotlib.axes import Axes
@@ -72,7 +73,14 @@ def _power_of_ten(value: float, _position: int) -> str:
     return "10" + str(int(f"{value:e}".partition("e")[2])).translate(_SUPERSCRIPTS)
 
 
+def render(figure: Figure, format: str) -> bytes:
+    """A figure as the contents of a file."""
+    content = io.BytesIO()
+    figure.savefig(content, format=format, dpi=DPI)
+    return content.getvalue()
+
+
 def save(figure: Figure, path: Path) -> None:
     """Write a figure in the format that its suffix names."""
     with atomic(path) as scratch:
-        figure.savefig(scratch, format=path.suffix[1:], dpi=DPI)
+        scratch.write_bytes(render(figure, path.suffix[1:]))

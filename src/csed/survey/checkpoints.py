@@ -60,6 +60,10 @@ class Checkpoints:
                 except BadZipFile, EOFError, KeyError, ValueError:
                     continue
 
+    def last_saved(self) -> float:
+        """When the latest of them was written, or zero."""
+        return max((path.stat().st_mtime for path, _ in self._files()), default=0)
+
     def shard_count(self) -> int:
         """Into how many shards the latest saved work was divided."""
         files = self._files()

@@ -19,6 +19,7 @@ from csed.photometry.galaxy import Galaxy
 from csed.survey.job import Arrays, Job
 from csed.survey.products import Field
 from csed.survey.table import FORMAT, Layout, Metadata, check_format
+lazy from csed.models.builtin import shipped_name
 
 if TYPE_CHECKING:
     from csed.fitter import Fitter
@@ -145,9 +146,7 @@ class Inputs:
         for start in range(0, len(self), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             for name in _PHOTOMETRY:
-                for row, *band in np.argwhere(
-                    ~_same(self.photometry[name][rows], old.photometry[name][rows])
-                ):
+                for row, *band in np.argwhere(~same(self.photometry[name][rows], old.photometry[name][rows])):
                     where = [name.removesuffix("s"), *(self.layout.bands[k] for k in band)]
                     return f"{row_label(start + int(row), self.photometry['ids'])}: {' of '.join(where)}"
         return None
@@ -159,12 +158,18 @@ class Inputs:
         given = None if np.isnan(distance) else float(distance)
         return Galaxy(str(id), float(redshift), flux, error, upper_limit, given)
 
+    def library_for(self, given: Any) -> Any:
+        """What a library's name means for this run: if it is the run's own, the version it had then."""
+        if given != self.sources["library"]:
+            return given
+        return shipped_name(self.settings["library"]) or given
+
     def fitter(self, library: Any = None) -> Fitter:
         """The fitter again, with its library from where it was or from `library`."""
         from csed.fitter import Fitter
         from csed.loaders import load_conventions, load_library
 
-        library = load_library(self.sources["library"] if library is None else library)
+        library = load_library(self.library_for(self.sources["library"] if library is None else library))
         fitter = Fitter(
             self.filters,
             library,
@@ -216,7 +221,8 @@ def _changed_settings(new: Mapping[str, Any], old: Mapping[str, Any]) -> Iterato
             yield f"{name} was {was} and is now {now}"
 
 
-def _same(new: Any, old: Any) -> Any:
+def same(new: Any, old: Any) -> Any:
+    """Where two arrays agree, but for rounding."""
     if new.dtype.kind != "f":
         return new == old
     return np.isclose(new, old, rtol=_ROUNDING, atol=0, equal_nan=True)
@@ -228,7 +234,7 @@ def _same_filter(new: Filter, old: Filter) -> bool:
         scalars = [band.nominal_wavelength, band.fitted, *(v for c in calibrations for v in vars(c).values())]
         return np.concatenate([np.array(scalars, float), band.wavelength, band.response])
 
-    return len(new.wavelength) == len(old.wavelength) and _same(numbers(new), numbers(old)).all()
+    return len(new.wavelength) == len(old.wavelength) and same(numbers(new), numbers(old)).all()
 
 
 def _filter(**stored: Any) -> Filter:

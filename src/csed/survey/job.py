@@ -83,6 +83,10 @@ class Job:
         """The arrays of all its products."""
         return {name: field for product in self.products for name, field in product.fields.items()}
 
+    def files(self, ids: Sequence[str]) -> list[str]:
+        """The names of those that its products may write for these galaxies."""
+        return [name for product in self.products for name in product.files(ids)]
+
     def fit(self, batch: Catalog, position: int, threads: int) -> tuple[Row, Arrays]:
         """The table row and the arrays of one galaxy of a batch."""
         try:

@@ -18,17 +18,18 @@ from csed.survey.folder import Folder, flush
 from csed.survey.inputs import Inputs
 from csed.survey.products import Field
 from csed.survey.report import Summary
-from csed.survey.table import TableWriter, scatter
+from csed.survey.table import RowFormat, TableWriter, scatter
 
 
 def merge(folder: Folder, inputs: Inputs) -> Summary:
     """Write the table and the arrays of a folder that the caller holds, and remove its checkpoints."""
     checkpoints = folder.checkpoints()
-    dtype, totals = inputs.layout.records([]).dtype, dict.fromkeys(inputs.fields, 0)
-    missing = np.ones(len(inputs), bool)
+    row, totals = RowFormat.of(inputs.layout.records([])), dict.fromkeys(inputs.fields, 0)
+    missing, chi2 = np.ones(len(inputs), bool), np.empty(len(inputs))
     for part in checkpoints.parts():
         missing[part.rows] = False
-        dtype = np.result_type(dtype, part.records.dtype)
+        chi2[part.rows] = part.records["chi2"]
+        row |= RowFormat.of(part.records)
         totals = {name: total + len(part.values[name]) for name, total in totals.items()}
     if missing.any():
         raise InputError(_unfinished(folder, inputs, checkpoints, missing))
@@ -39,7 +40,7 @@ def merge(folder: Folder, inputs: Inputs) -> Summary:
         scratch, summary, missing = Path(temporary), Summary(), np.ones(len(inputs), bool)
         with ExitStack() as stack:
             file = stack.enter_context((scratch / folder.table.name).open("wb"))
-            table = TableWriter(file, inputs.layout, metadata, dtype, len(inputs))
+            table = TableWriter(file, inputs.layout, metadata, row, len(inputs))
             arrays = {
                 name: stack.enter_context(_array_writer(scratch, name, field, len(inputs), totals[name]))
                 for name, field in inputs.fields.items()
@@ -52,6 +53,7 @@ def merge(folder: Folder, inputs: Inputs) -> Summary:
                     put(part.rows, part.values[name], part.sizes[name])
         if missing.any():
             raise InputError(f"another csed removed the checkpoints of {folder.path} while they were merged")
+        np.save(scratch / folder.chi2.name, chi2)
         folder.arrays.mkdir(exist_ok=True)
         for path in list(scratch.iterdir()):
             flush(path)

@@ -56,8 +56,8 @@ class Product(Protocol):
     def files(self, ids: Sequence[str]) -> Sequence[str]:
         """The names of all files that it may write in the output folder for a catalogue with these ids.
 
-        It is asked once before any fit, and may raise `InputError`. A new run replaces none of these
-        files unless told to overwrite, and then removes those of the run before.
+        It is asked before any fit, and may raise `InputError`. A run replaces none of these files unless
+        told to overwrite. Those that were written through the folder's `Ledger` go when the run does.
         """
 
     def __call__(self, entry: Catalog, posterior: Posterior) -> Mapping[str, ArrayLike]:

@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from csed.arrays import Ints
 from csed.errors import CsedWarning, InputError, NoFitError
 from csed.photometry.bands import Filter
 from csed.photometry.galaxy import Galaxy
 from csed.survey.folder import Folder
+from csed.survey.identity import stored_rows
 from csed.survey.inputs import Inputs
 from csed.survey.products import Ragged
-from csed.survey.table import OK, read_table
+from csed.survey.table import OK, as_text, is_as_written, read_header, read_table
 
 if TYPE_CHECKING:
     from astropy.table import Table
@@ -43,7 +45,7 @@ def read_results(folder: str | os.PathLike[str], library: Any = None) -> Results
 
 
 class Results:
-    """A finished run. Rows count from 0, in the order of the catalogue."""
+    """A finished run. Rows are those of `table`, from 0, even if its file has been sorted or cut."""
 
     def __init__(self, folder: Folder, library: Any = None) -> None:
         self._folder, self._library = folder, library
@@ -61,15 +63,29 @@ class Results:
         return read_table(self._folder.table)
 
     @cached_property
+    def catalog_rows(self) -> Ints:
+        """Where each row stood in the catalogue. Raises `InputError` if an edit has made that unknown."""
+        folder, photometry, table = self._folder, self._inputs.photometry, self.table
+        folder.check_table(self._inputs)
+        if "id" not in table.colnames:
+            raise InputError(f"{folder.table} has lost its column id")
+        stored = {"id": photometry["ids"], "redshift": photometry["redshift"]}
+        if folder.chi2.exists():
+            stored["chi2"] = folder.mapped(folder.chi2.stem)
+        now = {name: np.asarray(table[name]) for name in stored if name in table.colnames}
+        now["id"] = as_text(now["id"])
+        as_written = is_as_written(read_header(folder.table))
+        return stored_rows(now, stored, photometry["flux"], folder.table, as_written)
+
+    @cached_property
     def arrays(self) -> Mapping[str, NDArray[Any] | Ragged]:
         """What was stored besides the table, by name. Index each with a row."""
-
-        def mapped(name: str) -> NDArray[Any]:
-            return np.load(self._folder.arrays / f"{name}.npy", mmap_mode="r")
-
+        arrays, rows = self._folder.stored_arrays(self._inputs), self.catalog_rows
+        if np.array_equal(rows, np.arange(len(self._inputs))):
+            return arrays
         return {
-            name: Ragged(mapped(name), mapped(f"{name}.bounds")) if field.shape is None else mapped(name)
-            for name, field in self._inputs.fields.items()
+            name: Ragged(array.values, array.bounds[rows]) if isinstance(array, Ragged) else array[rows]
+            for name, array in arrays.items()
         }
 
     @property
@@ -89,14 +105,14 @@ class Results:
 
     def rows(self, id: str) -> list[int]:
         """The rows that have this id: more than one if the catalogue repeats it."""
-        rows = np.flatnonzero(self._inputs.photometry["ids"] == id).tolist()
+        rows = np.flatnonzero(self._inputs.photometry["ids"][self.catalog_rows] == id).tolist()
         if not rows:
             raise InputError(f"{self._folder.table} has no galaxy with the id {id!r}")
         return rows
 
     def galaxy(self, row: int) -> Galaxy:
         """The photometry of one row, as it was fitted."""
-        return self._inputs.galaxy(row)
+        return self._inputs.galaxy(self.catalog_rows[row])
 
     def sfh(self, row: int, *grid: Any, **options: Any) -> "StarFormationHistory":  # noqa: UP037
         """One row's history: as stored, or redone with the options of `Posterior.sfh`."""

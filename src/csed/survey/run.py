@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing, contextmanager, nullcontext
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from csed.arrays import Ints
 from csed.catalog_loader import load_catalog
 from csed.errors import CsedWarning, InputError
 from csed.photometry.catalog import Catalog
+from csed.survey import earlier
 from csed.survey.batches import WHOLE, Shard, fit_batches
 from csed.survey.executors import Pool, among_processes, open_slots
 from csed.survey.folder import Folder
@@ -81,7 +83,16 @@ def fit_catalog(
     if workers is not None and workers < 1:
         raise InputError(f"the number of workers must be at least 1, not {workers}")
     reading.setdefault("error_floor", fitter.error_floor)
-    catalog = load_catalog(catalog, fitter.filters, fitter.conventions, **reading)
+    read = partial(load_catalog, catalog, fitter.filters, fitter.conventions, **reading)
+    folder = None if out is None else Folder(out)
+    if stored := folder and folder.begun(overwrite):
+        fitter = earlier.own_fitter(stored, fitter)
+    if folder and stored and folder.is_of_0_2:
+        catalog = earlier.own_catalog(stored, catalog, read, reading["error_floor"], reading.get("unit"))
+        if [band.name for band in catalog.filters] != [band.name for band in fitter.filters]:
+            fitter = fitter.replace(filters=catalog.filters)
+    else:
+        catalog = read()
     job, pool = Job(fitter, tuple(products)), None
     if executor is not None:
         # The standard executors know their size. For others, queue about one full batch for each worker.
@@ -89,7 +100,7 @@ def fit_catalog(
         pool = Pool(executor, workers or guess)
 
     summary: Summary | None
-    if out is None:
+    if folder is None:
         with _fitting(job, catalog, WHOLE.rows(catalog.redshift), pool, 0 if progress else None) as parts:
             whole = list(parts)
         records = np.concatenate([job.layout.records([]), *(part.records for part in whole)])
@@ -98,7 +109,6 @@ def fit_catalog(
         summary.add(records)
         table = as_table(job.layout, metadata(fitter, catalog), records)
     else:
-        folder = Folder(out)
         summary = fit_into(folder, job, catalog, pool=pool, overwrite=overwrite, progress=progress)
         table = read_table(folder.table)
     if summary and (alarm := summary.alarm()):
@@ -123,9 +133,8 @@ def fit_into(
     They import the main module again, so a script needs a ``__main__`` guard for it.
     """
     inputs = Inputs.of(job, catalog)
-    files = [name for product in job.products for name in product.files(catalog.ids.tolist())]
-    with folder.run(inputs, files, shard, overwrite):
-        if folder.table.exists():
+    with folder.run(inputs, job.files(catalog.ids.tolist()), shard, overwrite):
+        if folder.is_finished(inputs):
             return None
         checkpoints, rows = folder.checkpoints(), shard.rows(catalog.redshift)
         summary, wanted = Summary(), np.zeros(len(catalog), bool)
@@ -141,6 +150,10 @@ def fit_into(
         left = rows[wanted[rows]]
         done = len(rows) - len(left)
         if len(left):
+            if not overwrite:
+                ids = catalog.ids[left].tolist()
+                # A file that all galaxies share may be one that another shard is writing.
+                folder.refuse_foreign(list(set(job.files(ids)) - set(job.files([]))))
             folder.sign(inputs.version)
         if saved and progress:
             say(f"Going on from {done:,} of {len(rows):,} galaxies")

@@ -1,8 +1,11 @@
 """The table of results: its columns, and its forms as NumPy records, a FITS file and an astropy Table.
 
-Records are structured arrays whose text is UTF-8, so that any id survives in FITS.
+Records are structured arrays whose text is UTF-8. FITS allows only printable ASCII, so a file with any other
+character has all its text escaped as in Python, and says so in its header.
 """
 
+import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +15,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from astropy.io import fits
 
 from csed import __version__
 from csed.arrays import Ints
@@ -32,6 +36,7 @@ ESTIMATES = {
     "p84": "84th percentile",
     "p975": "97.5th percentile",
 }
+ESCAPED = "ESCAPED"  # the keyword of a file whose text is escaped
 _FITS_BLOCK = 2880
 _FITS_MAX_COLUMNS = 999
 _FITS_TYPES = {"S": "A", "bool": "L", "int32": "J", "float32": "E", "float64": "D"}
@@ -152,24 +157,67 @@ class Layout:
         return np.array(list(rows), [*text, *numbers])
 
 
+def needs_escapes(text: NDArray[np.bytes_]) -> bool:
+    """Whether this UTF-8 has anything that FITS does not allow."""
+    return bool(text.tobytes().translate(None, b"\0" + bytes(range(ord(" "), ord("~") + 1))))
+
+
+def escaped(text: NDArray[np.bytes_]) -> NDArray[np.bytes_]:
+    """UTF-8 as printable ASCII."""
+    if not needs_escapes(text) and b"\\" not in text.tobytes():
+        return text
+    return np.strings.encode(np.strings.decode(text, "utf-8"), "unicode_escape")
+
+
+@dataclass(frozen=True)
+class RowFormat:
+    """What a FITS table must allow for to hold some records. Its header needs this before any row.
+
+    Attributes
+    ----------
+    plain, escaped
+        The type of a row, with its text as it is and escaped.
+    needs_escapes
+        Whether the second is to be used.
+    """
+
+    plain: np.dtype[np.void]
+    escaped: np.dtype[np.void]
+    needs_escapes: bool
+
+    @classmethod
+    def of(cls, records: Records) -> RowFormat:
+        """The least that holds these records."""
+        text = {column.name: records[column.name] for column in _TEXT}
+        names = records.dtype.names or ()
+        wider = [(name, escaped(text[name]).dtype if name in text else records.dtype[name]) for name in names]
+        return cls(records.dtype, np.dtype(wider), any(map(needs_escapes, text.values())))
+
+    def __or__(self, other: RowFormat) -> RowFormat:
+        plain = np.result_type(self.plain, other.plain)
+        wider = np.result_type(plain, self.escaped, other.escaped)
+        return RowFormat(plain, wider, self.needs_escapes or other.needs_escapes)
+
+
 def write_table(path: Path, layout: Layout, metadata: Metadata, records: Records) -> None:
     """Write records as a FITS table. `metadata` has header keywords of up to eight letters."""
     with path.open("wb") as file:
-        TableWriter(file, layout, metadata, records.dtype, len(records)).put(np.arange(len(records)), records)
+        writer = TableWriter(file, layout, metadata, RowFormat.of(records), len(records))
+        writer.put(np.arange(len(records)), records)
 
 
 class TableWriter:
     """Writes the rows of a FITS table in any order, so that they need never all be in memory."""
 
     def __init__(
-        self, file: IO[bytes], layout: Layout, metadata: Metadata, dtype: np.dtype[np.void], length: int
+        self, file: IO[bytes], layout: Layout, metadata: Metadata, row: RowFormat, length: int
     ) -> None:
-        from astropy.io import fits
-
+        self._escape, dtype = row.needs_escapes, row.escaped if row.needs_escapes else row.plain
         cards: list[tuple[str, Any]] = [("XTENSION", "BINTABLE"), ("BITPIX", 8), ("NAXIS", 2)]
         cards += [("NAXIS1", dtype.itemsize), ("NAXIS2", length), ("PCOUNT", 0), ("GCOUNT", 1)]
         cards += [("TFIELDS", len(layout.columns)), ("EXTNAME", "RESULTS"), ("LONGSTRN", "OGIP 1.0")]
         cards += _keywords(metadata).items()
+        cards += [(ESCAPED, True)] * self._escape
         for n, column in enumerate(layout.columns, 1):
             repeat = dtype[column.name].itemsize // (np.dtype(column.dtype).itemsize or 1)
             cards += [(f"TTYPE{n}", column.name), (f"TFORM{n}", f"{repeat}{_FITS_TYPES[column.dtype]}")]
@@ -183,7 +231,9 @@ class TableWriter:
 
     def put(self, rows: Ints, records: Records) -> None:
         """Write records as these rows of the table."""
-        records = records.astype(self._dtype)
+        given, records = records, records.astype(self._dtype)
+        for column in _TEXT if self._escape else ():
+            records[column.name] = escaped(given[column.name])
         records["good_fit"].view(np.uint8)[:] = np.where(records["good_fit"], ord("T"), ord("F"))
         scatter(self._file, self._start, rows, records)
 
@@ -208,21 +258,52 @@ def as_table(layout: Layout, metadata: Metadata, records: Records) -> Table:
     return _table(records, columns, _keywords(metadata))
 
 
+def read_header(path: Path) -> fits.Header:
+    """That of a results file. Raises `InputError` if the file is something else, or is not all there."""
+    try:
+        with warnings.catch_warnings(action="ignore"), fits.open(path) as file:
+            header, place = file[1].header, file.fileinfo(1)
+        whole = path.stat().st_size >= place["datLoc"] + place["datSpan"]
+    except (IndexError, OSError, ValueError) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise
+        whole = False
+    if not whole:
+        raise InputError(
+            f"{path} is damaged or cut short: restore it, or start again with csed fit --overwrite"
+        )
+    if "CSEDFMT" not in header:
+        raise InputError(f"{path} is not a table of csed's results")
+    check_format(header["CSEDFMT"], path)
+    return header
+
+
+def is_as_written(header: fits.Header) -> bool:
+    """Whether `TableWriter` made this header. Other programs put the columns' cards before the keywords."""
+    return bool(header.index("CSEDFMT") < header.index("TTYPE1"))
+
+
 def read_table(path: Path) -> Table:
     """The table in a results file, just as `as_table` gives it. Its numbers are read on demand."""
-    from astropy.io import fits
-
+    header = read_header(path)
+    columns = [
+        (header[f"TTYPE{n}"], header.get(f"TUNIT{n}", ""), header.get(f"TCOMM{n}", ""))
+        for n in range(1, header["TFIELDS"] + 1)
+    ]
+    own = header[header.index("CSEDFMT") :]
+    metadata = {key: value for key, value in own.items() if not re.fullmatch(rf"T[A-Z]+\d+|{ESCAPED}", key)}
     with fits.open(path, character_as_bytes=True) as file:
-        header = file[-1].header
-        if "CSEDFMT" not in header:
-            raise InputError(f"{path} is not a table of csed's results")
-        check_format(header["CSEDFMT"], path)
-        columns = [
-            (header[f"TTYPE{n}"], header.get(f"TUNIT{n}", ""), header[f"TCOMM{n}"])
-            for n in range(1, header["TFIELDS"] + 1)
-        ]
-        own = header[header.index("CSEDFMT") : header.index("TTYPE1")]
-        return _table(file[-1].data, columns, dict(own))
+        data = {name: np.asarray(file[1].data[name]) for name, _, _ in columns}
+    for column in _TEXT if header.get(ESCAPED) else ():
+        if column.name in data:
+            data[column.name] = np.strings.encode(np.strings.decode(data[column.name], "unicode_escape"))
+    return _table(data, columns, metadata)
+
+
+def as_text(column: Any) -> NDArray[np.str_]:
+    """A column of text as `str`, whether it is held so or as UTF-8."""
+    values = np.asarray(column)
+    return np.strings.decode(values, "utf-8") if values.dtype.kind == "S" else values.astype(str)
 
 
 def check_format(version: int, path: Path) -> None:
