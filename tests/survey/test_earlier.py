@@ -121,6 +121,13 @@ def edit(old, new):
     Path("catalog.csv").write_text(Path("catalog.csv").read_text().replace(old, new))
 
 
+def test_a_unit_that_the_run_did_not_see(capsys):
+    edit("wise_w3,wise_w3_err", "wise_w3 [mJy],wise_w3_err [mJy]")
+    assert fit("plain-killed", "catalog.csv") == 0
+    assert "keeps the fluxes that 0.2.0 stored" in capsys.readouterr().err
+    assert_agree(csed.read_results("plain-killed").table, csed.read_results("plain").table)
+
+
 def test_a_catalogue_that_is_now_refused_or_gone(capsys):
     edit("\nzero,", "\nzero,1,")
     assert fit("plain-killed", "catalog.csv") == 0

@@ -81,8 +81,8 @@ def _only_reread(new: Catalog, stored: Inputs, unit: str | None) -> bool:
         return False
     flux, error = old["flux"], old["error"]
     unchanged = same(new.flux, flux) & same(new.error, error) & (new.upper_limit == old["upper_limit"])
-    # Zero was a gap, and -99 a non-detection.
-    swapped = np.isnan(flux) & (new.flux == 0) | (flux == 0) & np.isnan(new.flux)
+    # Zero was a gap, -99 a non-detection, and a lower limit an upper one.
+    swapped = np.isnan(flux) & (new.flux == 0) | ((flux == 0) | old["upper_limit"]) & np.isnan(new.flux)
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = new.error / error
         in_step = same(new.flux, flux * ratio)
