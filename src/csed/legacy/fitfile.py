@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -136,7 +137,7 @@ class FitFile:
 def read_fit(path: str | os.PathLike[str]) -> FitFile:
     """Read a ``.fit`` file of classic, high-z or photo-z MAGPHYS, of SED3FIT, or of csed."""
     path = Path(path)
-    content = path.read_bytes().replace(b"\r\n", b"\n")
+    content = path.read_bytes().replace(b"\r", b"")
     head, divider, body = content.partition(_DISTRIBUTIONS)
     lines = head.split(b"\n")
     # A number that was cut short still parses, but leaves the last line too short.
@@ -150,7 +151,7 @@ def read_fit(path: str | os.PathLike[str]) -> FitFile:
     numbers, counts = text.parse(b"\n".join(lines) + divider + body, path)
     n, first = int(counts[2]), len(lines)
     dialect = _dialect(counts[:first], indices, path)
-    *rows, rest = np.split(numbers.copy(), np.cumsum(counts[:first]))
+    *rows, rest = _split(numbers.copy(), np.cumsum(counts[:first]))
     blocks = _distributions(body, rest, counts[first:])
     if not dialect.required <= blocks.keys():
         raise InputError(f"{path} is truncated, or its distributions are damaged")
@@ -166,6 +167,11 @@ def read_fit(path: str | os.PathLike[str]) -> FitFile:
     fit = path.stem, dialect.name, tuple(bands[:n]), int(i_sfh), int(i_ir), chi2, redshift
     best = _best(dialect, rows) | ({"redshift": redshift} if "redshift" in blocks else {})
     return FitFile(*fit, rows[2], rows[3], rows[dialect.model_line], best, blocks)
+
+
+def _split(numbers: Floats, ends: Ints) -> list[Floats]:
+    """As `numpy.split`, which would take a quarter of the time to read a file."""
+    return [numbers[start:end] for start, end in pairwise([0, *ends.tolist(), len(numbers)])]
 
 
 def _dialect(counts: Ints, indices: int, path: Path) -> Dialect:
@@ -185,7 +191,7 @@ def _distributions(body: bytes, numbers: Floats, counts: Ints) -> dict[str, Floa
     if len(titles) != len(ends) or not re.fullmatch(rb"(?:\x00\x02++\x00\x05)*+\x00*", outline):
         return {}
     names = (parameter_name(title.decode(errors="replace")) for title in titles)
-    return dict(zip(names, np.split(numbers, ends), strict=False))
+    return dict(zip(names, _split(numbers, ends), strict=False))
 
 
 def _best(dialect: Dialect, rows: list[Floats]) -> dict[str, float]:
