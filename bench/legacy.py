@@ -79,7 +79,7 @@ def _job_folder(context: Context, name: str) -> Path:
 def _one_command(folder: Path) -> float:
     """The surv galaxies five times over, each moved to a redshift of its own from 0.02 to 0.3."""
     bands = [band.name for band in read_filters(folder / "USER_FILTERS", curves=False)]
-    _, _, flux, error, _ = read_measurements(folder / "observations.dat", len(bands))
+    _, _, flux, error = read_measurements(folder / "observations.dat", len(bands))
     rows, redshifts, distance = (
         np.arange(200) % CLASS_SIZE,
         np.linspace(0.02, 0.3, 200),

@@ -9,22 +9,26 @@ from typing import Any
 
 import numpy as np
 
+from csed.arrays import Floats
 from csed.errors import CsedWarning, InputError
-from csed.io import spellings, text_tables
+from csed.io import eazy, measurements, spellings, stated_units, text_tables
+from csed.io.columns import Column
+from csed.io.formats import declared_format
 from csed.io.layout import match_filter
 from csed.io.mapping import load_mapping
-from csed.io.sources import declared_format
 from csed.io.tables import read_table
 from csed.loaders import PathLike, load_filters
 from csed.models.conventions import Conventions
 from csed.photometry import text, units
 from csed.photometry.bands import Filter
 from csed.photometry.catalog import Catalog, row_label
-from csed.photometry.filters import find_filter
+from csed.photometry.cosmology import FlatCosmology
+from csed.photometry.filters import find_filter, is_cigale_name
 from csed.photometry.plausibility import suspect_input
 from csed.photometry.rules import CLASSIC, HIGHZ, RULES, TABLE, Rules
+lazy from csed.legacy import observations
 
-FORMATS = ("table", "magphys")
+FORMATS = ("table", "magphys", "eazy")
 LIMITS = ("cigale",)
 
 
@@ -40,6 +44,9 @@ def load_catalog(
     deredden: bool = False,
     non_detections: str | None = None,
     format: str | None = None,
+    spare_columns: bool = False,
+    translate: PathLike | None = None,
+    filter_res: PathLike | None = None,
 ) -> Catalog:
     """Read and check a catalogue.
 
@@ -55,7 +62,8 @@ def load_catalog(
     mapping
         The path of a mapping file, or a dictionary with its keys.
     unit
-        Of the fluxes that do not carry their own: Jy (the default), mJy, uJy, nJy or AB.
+        Of the fluxes that do not carry their own: Jy (the default), mJy, uJy, nJy, AB, or an AB zero point
+        such as ZP25.
     limits
         ``"cigale"`` if a negative error marks an upper limit.
     error_floor
@@ -65,11 +73,16 @@ def load_catalog(
     non_detections
         ``"table"``, ``"classic"`` or ``"highz"``, to override the rules that go with the format.
     format
-        ``"table"`` to read columns by name or ``"magphys"`` by position, for a file that could be either.
+        ``"table"`` to read columns by name or ``"magphys"`` by position, for a file that could be either;
+        ``"eazy"`` for a catalogue of EAZY's or FAST's that nothing shows to be one.
+    spare_columns
+        Whether an ``observations.dat`` is meant to have columns after those of its filters.
+    translate, filter_res
+        The ``.translate`` and ``FILTER.RES`` of an EAZY or FAST catalogue, if they do not lie beside it.
     """
     bands = None if filters is None else load_filters(filters)
     if isinstance(source, Catalog):
-        if mapping or unit or limits or deredden or non_detections or format:
+        if mapping or unit or limits or deredden or non_detections or format or translate or filter_res:
             raise InputError("a Catalog has been read already: give the options for reading to load_catalog")
         if bands is not None and [band.name for band in bands] != [band.name for band in source.filters]:
             raise InputError("the catalogue was read for other filters: use Fitter(catalog.filters)")
@@ -90,13 +103,27 @@ def load_catalog(
         units.flux_unit(unit)
 
     is_path = isinstance(source, str | os.PathLike)
+    settings, setup = load_mapping(mapping), None
+    for_eazy = bool(format == "eazy" or translate or filter_res)
+    if for_eazy and not (is_path and format in (None, "eazy")):
+        raise InputError("--translate and --filter-res go with the file of an EAZY or FAST catalogue")
+    if for_eazy or (is_path and format is None and not settings.bands):
+        files = (None if file is None else Path(file) for file in (translate, filter_res))
+        setup = eazy.find_setup(Path(source), *files, stated=for_eazy)
     if format is None:
-        format = _format(Path(source), bands) if is_path and bands and mapping is None else "table"
-    rules = TABLE if format == "table" else HIGHZ if conventions and "highz" in conventions.name else CLASSIC
+        format = (
+            _format(Path(source), bands) if is_path and bands and mapping is None and not setup else "table"
+        )
+    rules = (
+        TABLE if format != "magphys" else HIGHZ if conventions and "highz" in conventions.name else CLASSIC
+    )
     rules = RULES[non_detections] if non_detections else rules
     rules = replace(rules, negative_error_is_limit=limits == "cigale", error_floor=error_floor)
-    if format == "table":
-        catalog = read_table(source, bands, rules, load_mapping(mapping), unit=unit, deredden=deredden)
+    if format != "magphys":
+        cosmology = conventions.cosmology if conventions else FlatCosmology()
+        catalog = read_table(
+            source, bands, rules, settings, cosmology, unit=unit, deredden=deredden, setup=setup
+        )
     elif not is_path or bands is None:
         raise InputError("a MAGPHYS observations.dat is a file, and needs its filters (--filters)")
     elif mapping is not None or deredden:
@@ -104,7 +131,7 @@ def load_catalog(
             f"{source} is read as a MAGPHYS observations.dat, which takes no mapping or --deredden"
         )
     else:
-        catalog = _read_observations(Path(source), bands, rules, unit or "Jy")
+        catalog = _read_observations(Path(source), bands, rules, unit, spare_columns)
     for doubt in suspect_input(catalog):
         warnings.warn(doubt, CsedWarning, stacklevel=2)
     return replace(catalog, remarks=(*catalog.remarks, *_repeated_ids(catalog)))
@@ -114,21 +141,21 @@ def _format(path: Path, filters: Sequence[Filter]) -> str:
     """Whether a file's columns go by name or, as MAGPHYS reads them, by position."""
     if declared_format(path):
         return "table"
-    lines = text.read_start(path).splitlines()
-    header = text_tables.find_header(lines, lambda name: spellings.has_role(name, "redshift"))
+    header = _header(text.read_start(path).splitlines())
     # MAGPHYS skips the first line, so what stands there need have nothing to do with the columns.
     if header is None or not header.as_wide_as_data:
         return "table" if _is_spreadsheet(path) else "magphys"
-    names = spellings.Names(header.names)
-    fluxes = [name for name in header.names if names.companions("error", name)]
+    columns = [stated_units.split_name(name)[0] for name in header.names]
+    names = spellings.Names(columns)
+    fluxes = [name for name in columns if names.errors(name)]
     if fluxes and _is_spreadsheet(path):
         return "table"
 
-    if _in_magphys_order(header.names, fluxes, filters):
+    if _in_magphys_order(columns, fluxes, filters):
         # Both readings give the same numbers, but not the same non-detections.
         typical = header.commented or path.suffix.lower() == ".dat"
-        extras = any(spellings.has_role(name, "distance") for name in header.names) or any(
-            names.companions(kind, name) for name in fluxes for kind in ("limit", "flag")
+        extras = any(spellings.has_role(name, "distance") for name in columns) or any(
+            names.companions(kind, name) for name in fluxes for kind in ("limit", "lower limit", "flag")
         )
         named = any(match_filter(name, filters) for name in fluxes)
         return "table" if named and (extras or not typical) else "magphys"
@@ -140,6 +167,10 @@ def _format(path: Path, filters: Sequence[Filter]) -> str:
         f"{path}: the header does not name all the filters, nor agree with their order; "
         "say --format magphys to read the columns by position, or --format table by name"
     )
+
+
+def _header(lines: list[str]) -> text_tables.Header | None:
+    return text_tables.find_header(lines, lambda name: spellings.has_role(name, "redshift"))
 
 
 def _is_spreadsheet(path: Path) -> bool:
@@ -163,16 +194,51 @@ def _in_magphys_order(columns: Sequence[str], fluxes: Sequence[str], filters: Se
     return True
 
 
-def _read_observations(path: Path, filters: Sequence[Filter], rules: Rules, unit: str) -> Catalog:
-    from csed.legacy.observations import read_measurements
-
-    ids, redshift, flux, error, remarks = read_measurements(path, len(filters))
-    catalog = Catalog.from_measurements(ids, redshift, *units.to_jansky(flux, error, unit), filters, rules)
-    parts = ["id", "redshift"]
-    for band in filters:
-        parts += [f"flux of {band.name} in {unit}", f"error of {band.name}"]
+def _read_observations(
+    path: Path, filters: Sequence[Filter], rules: Rules, unit: str | None, spare_columns: bool
+) -> Catalog:
+    ids, redshift, flux, error = observations.read_measurements(
+        path, len(filters), spare_columns=spare_columns
+    )
+    pairs = _observed_columns(observations.read_lines(path), filters, flux.T, error.T)
+    parts, bands = ["id", "redshift"], []
+    try:
+        for index, (band, (column, errors)) in enumerate(zip(filters, pairs, strict=True)):
+            its_unit = measurements.flux_unit(column, unit)
+            cigale = column.name if column.name != band.name and is_cigale_name(column.name) else None
+            if its_unit.source == "nobody" and (cigale or rules.negative_error_is_limit):
+                raise InputError(measurements.cigale_needs_unit(cigale))
+            flux[:, index], error[:, index], _ = measurements.measure(column, errors, its_unit)
+            bands.append((column, its_unit, index))
+            parts += [f"flux of {band.name} in {its_unit.name}", f"error of {band.name}"]
+        remarks, doubts = measurements.review(bands, filters, flux.T, error.T, unit)
+    except InputError as cause:
+        raise InputError(f"{path}: {cause}") from None
+    for doubt in doubts:
+        warnings.warn(f"{path}: {doubt}", CsedWarning, stacklevel=3)
     columns = tuple((str(number), part) for number, part in enumerate(parts, 1))
+    catalog = Catalog.from_measurements(ids, redshift, flux, error, filters, rules)
     return replace(catalog, remarks=tuple(remarks), columns=columns)
+
+
+def _observed_columns(
+    lines: list[str], filters: Sequence[Filter], flux: Floats, error: Floats
+) -> list[tuple[Column, Column]]:
+    """Each band's flux and error in an ``observations.dat``, with what its header says of them."""
+    header = _header(lines)
+    named = [stated_units.split_name(name) for name in header.names] if header else []
+    # A sentence may have a word for each column too.
+    if not (header and header.as_wide_as_data and spellings.has_role(named[1][0], "redshift")):
+        header, named = None, [("", None), ("", None)]
+        named += [(band.name, None) for band in filters for _ in range(2)]
+    stated = text_tables.unit_row(lines, header) if header else [None] * len(named)
+    comments = text_tables.comments(lines, header)
+
+    def column(place: int, values: Floats) -> Column:
+        name, unit = named[place]
+        return Column(name, values, unit or stated[place], comments=comments)
+
+    return [(column(2 + 2 * i, flux[i]), column(3 + 2 * i, error[i])) for i in range(len(filters))]
 
 
 def _repeated_ids(catalog: Catalog) -> list[str]:

@@ -93,8 +93,8 @@ OBSERVED = "# name z\ng1 0.1 1.5e-3 2e-4 -99 0\ng2 0.2 3.0 0.5 0 0\n"
 )
 def test_observations_as_typed(tmp_path, content):
     (tmp_path / "o.dat").write_text(content, "utf-8", newline="")
-    ids, redshift, flux, error, remarks = read_measurements(tmp_path / "o.dat", 2)
-    assert (ids, redshift.tolist(), remarks) == (["g1", "g2"], [0.1, 0.2], ())
+    ids, redshift, flux, error = read_measurements(tmp_path / "o.dat", 2)
+    assert (ids, redshift.tolist()) == (["g1", "g2"], [0.1, 0.2])
     assert (flux.tolist(), error.tolist()) == ([[1.5e-3, -99], [3, 0]], [[2e-4, 0], [0.5, 0]])
 
 
@@ -117,11 +117,11 @@ def test_ambiguous_observations(tmp_path, content, cause):
         read_measurements(tmp_path / "o.dat", 2)
 
 
-def test_further_columns_are_ignored(tmp_path):
+def test_further_columns_are_ignored_if_they_are_meant(tmp_path):
     (tmp_path / "o.dat").write_text(OBSERVED)
-    *_, flux, _, remarks = read_measurements(tmp_path / "o.dat", 1)
+    with pytest.warns(CsedWarning, match="line 2 has 6 fields.*make 4"):
+        *_, flux, _ = read_measurements(tmp_path / "o.dat", 1, spare_columns=True)
     assert flux.tolist() == [[1.5e-3], [3]]
-    assert remarks == ("columns ignored after those of the 1 filters: 2",)
 
 
 def test_filter_list_round_trip(tmp_path):
@@ -281,7 +281,7 @@ def test_official_histories(shared, tmp_path):
 
 def test_read_fit():
     file = csed.read_fit(CASES / "highz" / "broad.fit")
-    _, redshift, flux, error, _ = read_measurements(CASES / "highz" / "observations.dat", 14)
+    _, redshift, flux, error = read_measurements(CASES / "highz" / "observations.dat", 14)
     assert (file.name, file.version, file.redshift, file.bands[-1]) == ("broad", "highz", redshift[1], "VLA")
     assert np.flatnonzero(file.upper_limit).tolist() == [11]
     expected = np.where(flux[1] > 0, flux[1], np.where(file.upper_limit, 0, np.nan))

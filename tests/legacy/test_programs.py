@@ -139,7 +139,7 @@ def test_declared_limit_is_not_printed_as_a_detection(case):
     header, row = (line.split() for line in path.read_text().splitlines()[:2])
     row[-1] = f"-{row[-1]}"
     path.write_text(f"{' '.join(header)}\n{' '.join(row)}\n")
-    assert main(["fit", "--legacy", "--limits=cigale", "--out=out"]) == 0
+    assert main(["fit", "--legacy", "--limits=cigale", "--unit=Jy", "--out=out"]) == 0
     file = csed.read_fit("out/sharp.fit")
     assert file.luminosity[-1] == pytest.approx(
         -csed.read_fit(case.expected / "sharp.fit").luminosity[-1], 1e-3

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -11,7 +12,7 @@ from csed.legacy.filterbin import read_filterbin
 from csed.photometry import registry
 from csed.photometry.bands import LIGHT_SPEED, SECOND_RADIATION_CONSTANT, band_weights
 from csed.photometry.curves import from_curve, monochromatic, read_curve, top_hat
-from csed.photometry.filters import named_filter, spelling
+from csed.photometry.filters import find_filter, named_filter, spelling, suggestion
 
 GRID = np.geomspace(800, 3e9, 30_000)
 
@@ -47,7 +48,22 @@ def greybody(kelvin, beta):
         ("ACS_F814W", "acs_wfc_f814w"),
         ("Rubin_y", "lsst_y"),
         ("Euclid_NISP_H", "euclid_H"),
-        ("SCUBA-2_850", "scuba2_850"),
+        ("SCUBA-2_850 850um jcmt.scuba2.850", "scuba2_850"),
+        ("J_2MASS J_2mass 2mass.J 2MASS/2MASS.J", "twomass_J"),
+        ("sloan.sdss.g sdss.gp g_prime g_SDSS", "sdss_g0"),
+        ("PMW 350um 350_micron 350_SPIRE", "herschel_spire_350"),
+        ("MIPS1 spitzer.mips.24 Spitzer/MIPS.24mu", "spitzer_mips_24"),
+        ("IRAS3", "iras_60"),
+        ("paranal.vircam.Ks vista.vircam.Ks Ks_vista", "vista_vircam_Ks"),
+        ("HAWKI_Ks HAWK-I_K paranal.hawki.Ks", "vlt_hawki_Ks"),
+        ("CTIO_U", "ctio_mosaic_U"),
+        ("F775W hst.wfc.F775W hst.acs.wfc.F775W i_goods", "acs_wfc_f775w"),
+        ("WFC3_F775W hst.wfc3.uvis1.F775W", "wfc3_uvis_f775w"),
+        ("F160W hst.wfc3.ir.F160W", "wfc3_ir_f160w"),
+        ("subaru.suprime.r+ SUBARU_r", "subaru_suprimecam_rp"),
+        ("subaru.suprime.IB427", "subaru_suprimecam_ia427"),
+        ("panstarrs.ps1.g", "panstarrs_g"),
+        ("generic.johnson.B", "johnson_B"),
     ],
 )
 def test_usual_names(spellings, name):
@@ -68,6 +84,26 @@ def test_usual_names(spellings, name):
 def test_other_names_are_refused_with_suggestions(name, offered):
     with pytest.raises(InputError, match=f"no single filter.*{offered}"):
         named_filter(name)
+
+
+@pytest.mark.parametrize("name", ["IRAS5", "N2", "S11", "WFI_H", "sdss_q", "subaru.suprime.z++"])
+def test_no_suggestion_is_of_another_wavelength(name):
+    offered = re.findall(r"(?:mean|or) (\w+)", suggestion(name))
+    assert find_filter(name) is None
+    assert all(name == "WFI_H" and 1.5 < named_filter(band).nominal_wavelength < 1.8 for band in offered)
+
+
+def test_shipped_curves_lie_where_their_names_say():
+    for name in registry.shipped():
+        if match := re.search(r"(?:_f|_F|nb)(\d{3})[wmn]?$", name):
+            micron = int(match[1]) / (100 if re.match("jwst|nicmos|wfc3_ir", name) else 1000)
+            assert named_filter(name).nominal_wavelength == pytest.approx(micron, rel=0.025), name
+
+
+def test_shipped_curves_are_those_of_candels(shared):
+    for name in ("CTIO_U", "HAWKI_KS"):
+        theirs = read_curve(shared / f"real/candels/curves/{name}.dat", unit="AA", response="photon")
+        assert named_filter(name).nominal_wavelength == pytest.approx(theirs.nominal_wavelength, rel=1e-3)
 
 
 def test_every_named_filter_loads_and_quotes_its_own_calibration_spectrum_truly():

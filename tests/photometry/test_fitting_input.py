@@ -31,7 +31,7 @@ def fit(table, library, **options):
 
 def test_a_limit_acts_only_on_models_above_it(library):
     plain = fit(galaxy(), library)
-    loose = fit(galaxy(PACS160=100.0, e_PACS160=-1.0), library, limits="cigale")
+    loose = fit(galaxy(PACS160=100.0, e_PACS160=-1.0), library, limits="cigale", unit="Jy")
     tight = fit(galaxy(PACS160=3e-3, e_PACS160=1e-3, PACS160_limit=True), library)
     assert loose["log_ldust_p84"] == pytest.approx(plain["log_ldust_p84"], abs=0.011)
     assert tight["log_ldust_p84"] < plain["log_ldust_p84"] - 0.2

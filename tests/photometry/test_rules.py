@@ -40,15 +40,16 @@ def read(flux, error, rules=TABLE, limit=False):
         (2, 0, GAP, (2, 0.1), (2, 0.1)),
         (2, NAN, GAP, (2, 0.1), (2, 0.1)),
         (2, -99, GAP, (2, 0.1), (2, 0.1)),
-        (0, 0.5, GAP, GAP, GAP),
+        (0, 0.5, (0, 0.5), GAP, GAP),
+        (0, 0, GAP, GAP, GAP),
         (NAN, 0.5, GAP, GAP, GAP),
         (math.inf, 0.5, GAP, GAP, GAP),
         (1e20, 1e20, GAP, GAP, GAP),
         (-1, 0.5, (-1, 0.5), GAP, (0, 0.5)),
         (-3, 0.5, GAP, GAP, (0, 0.5)),
         (-1, -0.5, GAP, GAP, GAP),
-        (-99, 0.5, (0, 0.5), GAP, (0, 0.5)),
-        (np.float32(-99.9), 0.5, (0, 0.5), GAP, (0, 0.5)),
+        (-99, 0.5, GAP, GAP, (0, 0.5)),
+        (np.float32(-99.9), 0.5, GAP, GAP, (0, 0.5)),
         (-99, -99, GAP, GAP, GAP),
         (-9999, 0, GAP, GAP, GAP),
     ],
@@ -103,6 +104,13 @@ def test_slips_draw_a_warning_that_says_where(flux, error, words):
     assert words in catalog.notes[0]
 
 
+def test_zeros_and_markers_with_errors_are_counted():
+    assert read(0, 0.5).notes[0].startswith("fluxes of exactly zero fitted as measurements")
+    assert read(-99, 0.5).notes == [
+        "markers such as -99 taken as gaps, though they have an error: 1, first in sdss_g0"
+    ]
+
+
 def test_classic_rules_count_what_they_ignore_and_name_the_option():
     catalog = read(-1, 0.5, CLASSIC)
     assert "--non-detections table" in catalog.notes[0]
@@ -118,7 +126,7 @@ def test_classic_rules_count_what_they_ignore_and_name_the_option():
         (20.5, NAN, [1, 1], "limit of 20"),
         (0, NAN, [1, 1], "needs a distance"),
         (-0.001, -99, [1, 1], "needs a distance"),
-        (1, NAN, [NAN, 0], "no usable flux"),
+        (1, NAN, [NAN, -99], "no usable flux"),
         (1, NAN, [-1, -99], "no positive flux"),
     ],
 )
@@ -145,6 +153,8 @@ def test_a_band_that_is_switched_off_is_not_fitted():
         ([2 * u.mJy, NAN * u.Jy], [0.5 * u.mJy, 1 * u.Jy]),
         ([2, -99] * u.mJy, [0.5, -99] * u.mJy),
         (np.ma.array([2e-3, 1], mask=[False, True]), [5e-4, 1]),
+        (np.ma.array([2, 1] * u.mJy, mask=[False, True]), np.ma.array([0.5, 1] * u.mJy)),
+        ([np.ma.array(2 * u.mJy), np.ma.array(1 * u.Jy, mask=True)], [0.5, 1] * u.mJy),
         (Masked([2, 1] * u.mJy, mask=[False, True]), [0.5, 1] * u.mJy),
         (MaskedColumn([2, 1], mask=[False, True], unit="mJy"), [0.5, 1] * u.mJy),
         ([2e-3, None], [5e-4, None]),
@@ -152,7 +162,7 @@ def test_a_band_that_is_switched_off_is_not_fitted():
     ],
 )
 def test_quantities_and_masks(flux, error):
-    galaxy = Catalog.from_measurements("", 0.1, flux, error, BANDS, TABLE, 800 * u.kpc).galaxy(0)
+    galaxy = Catalog.from_measurements("", 0.1, flux, error, BANDS, TABLE, np.ma.array(800 * u.kpc)).galaxy(0)
     np.testing.assert_allclose([galaxy.flux, galaxy.error], [[2e-3, NAN], [5e-4, NAN]])
     assert galaxy.distance == pytest.approx(0.8)
 
@@ -165,6 +175,7 @@ def test_quantities_and_masks(flux, error):
         ({"flux": [1, 2] * u.K, "error": [1, 2] * u.K}, "not a unit of flux density"),
         ({"flux": ["a", 2]}, "flux must be numbers"),
         ({"distance": 3 * u.s}, "not a unit of distance"),
+        ({"redshift": 1200 * u.km / u.s}, "not a unit of redshift"),
         ({"upper_limit": [0.003, 0]}, "true or false"),
         ({"filters": BANDS * 501}, "1,000 bands"),
     ],

@@ -25,7 +25,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--filterbin", type=Path, metavar="FILE", help="the FILTERBIN.RES with its curves (default: $FILTERS)"
     )
     add("--mapping", metavar="FILE", help="a TOML file that maps columns to filters, units, floors and flags")
-    add("--unit", help="of fluxes that do not carry their own: Jy (default), mJy, uJy, nJy or AB")
+    add("--unit", help="of fluxes that do not carry their own: Jy (default), mJy, uJy, nJy, AB or, say, ZP25")
     add("--limits", choices=LIMITS, help="a negative error marks an upper limit")
     add(
         "--error-floor",
@@ -42,6 +42,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "(default: table for a table, and the library's MAGPHYS version for an observations.dat)",
     )
     add("--format", choices=FORMATS, help="read columns by name or by position (default: told from the file)")
+    add("--spare-columns", action="store_true", help="an observations.dat has columns after its filters'")
+    add("--translate", metavar="FILE", help="of an EAZY or FAST catalogue (default: the one beside it)")
+    add("--filter-res", metavar="FILE", help="its FILTER.RES (default: the one beside it)")
 
 
 def read(arguments: argparse.Namespace, conventions: Conventions | None, *, curves: bool = True) -> Catalog:
@@ -64,4 +67,7 @@ def read(arguments: argparse.Namespace, conventions: Conventions | None, *, curv
         deredden=arguments.deredden,
         non_detections=arguments.non_detections,
         format=arguments.format,
+        spare_columns=arguments.spare_columns or bool(getattr(arguments, "legacy", False)),
+        translate=arguments.translate,
+        filter_res=arguments.filter_res,
     )

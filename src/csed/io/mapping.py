@@ -34,9 +34,13 @@ _BAND_KEYS = _DEFAULT_KEYS | _FILTER_KEYS | {"fit": ((bool,), "true or false")}
 
 @dataclass(frozen=True)
 class BandSettings:
-    """What the mapping says about one flux column. ``{band}`` in a column's name stands for that one's."""
+    """What the mapping says about one flux column. ``{band}`` in a column's name stands for that one's.
+
+    The `filter` has the column's name, and `curve` says where its curve is from.
+    """
 
     filter: Filter | None = None
+    curve: str | None = None
     fit: bool = True
     unit: str | None = None
     error: str | None = None
@@ -48,13 +52,17 @@ class BandSettings:
 
 @dataclass(frozen=True)
 class ColumnMapping:
-    """The columns for `ROLES`, patterns of those to ignore, the default unit and the bands' settings."""
+    """The columns for `ROLES`, patterns of those to ignore, the default unit and the bands' settings.
+
+    The `spare` columns are known to be no bands, unless `bands` has them.
+    """
 
     roles: Mapping[str, str] = field(default_factory=dict)
     ignore: tuple[str, ...] = ()
     unit: str | None = None
     defaults: BandSettings = BandSettings()
     bands: Mapping[str, BandSettings] = field(default_factory=dict)
+    spare: tuple[str, ...] = ()
 
 
 def load_mapping(source: str | os.PathLike[str] | Mapping[str, Any] | None) -> ColumnMapping:
@@ -119,7 +127,11 @@ def _items(value: Any) -> tuple[Any, ...]:
 
 def _settings(entry: Mapping[str, Any], band: Filter | None) -> BandSettings:
     plain = {key: entry[key] for key in ("fit", "unit", "error", "error_floor", "limit") if key in entry}
-    return BandSettings(band, **plain, flag=_items(entry.get("flag", ())), mask=_items(entry.get("mask", ())))
+    curve = next((" to ".join(_items(entry[key])) for key in _FILTER_KEYS if key in entry), None)
+    curve = named_filter(entry["filter"]).name if "filter" in entry else curve
+    return BandSettings(
+        band, curve, **plain, flag=_items(entry.get("flag", ())), mask=_items(entry.get("mask", ()))
+    )
 
 
 def _filter(name: str, entry: Mapping[str, Any], folder: Path) -> Filter | None:

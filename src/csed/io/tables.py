@@ -1,6 +1,7 @@
 """Reading a table with named columns into a `Catalog`."""
 
 import os
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,16 +13,24 @@ from numpy.typing import NDArray
 
 from csed.arrays import Bools, Floats
 from csed.errors import CsedWarning, InputError
-from csed.io import spellings
+from csed.io import eazy, measurements, spellings, stated_units
+from csed.io.columns import CellError, Column
 from csed.io.layout import BandColumns, Layout, find_layout, listed
 from csed.io.mapping import ColumnMapping
-from csed.io.sources import CellError, Column, load_columns
+from csed.io.sources import load_columns
 from csed.photometry import units
 from csed.photometry.bands import Filter
-from csed.photometry.catalog import Catalog, row_label
-from csed.photometry.reddening import MAX_EBV, correction
+from csed.photometry.catalog import MIN_REDSHIFT, Catalog, row_label
+from csed.photometry.cosmology import Cosmology, redshift_at
+from csed.photometry.filters import is_cigale_name, spelling
+from csed.photometry.plausibility import check_distances
+from csed.photometry.reddening import MAX_EBV, SFD_SCALE, correction
 from csed.photometry.rules import Rules, rescale
 from csed.photometry.text import number
+
+MAX_ID_LENGTH = 1000
+_ABOUT_LIMITS = re.compile(r"lim|upper|censor|detect|(^|_)(is)?(ul|det)s?(_|$)")
+_EXTINCTION = re.compile(r"(extinction|mw_transmission|galactic_ext)_.*")
 
 
 def read_table(
@@ -29,134 +38,226 @@ def read_table(
     filters: Sequence[Filter] | None,
     rules: Rules,
     mapping: ColumnMapping,
+    cosmology: Cosmology,
     *,
     unit: str | None = None,
     deredden: bool = False,
+    setup: eazy.Setup | None = None,
 ) -> Catalog:
     """Read a file or a table in memory. `csed.catalog_loader.load_catalog` describes the arguments."""
     label = os.fspath(source) if isinstance(source, str | os.PathLike) else "the table"
     stated, unit = spellings.Names(mapping.roles.values()), unit or mapping.unit
 
-    def is_redshift(name: str) -> bool:
-        return spellings.has_role(name, "redshift") or bool(stated.find(name))
+    def is_key(name: str) -> bool:
+        # EAZY's catalogues may have a second header, of codes.
+        if setup and setup.translation:
+            return setup.translation.get(name, ("",))[0].startswith("F")
+        name = stated_units.split_name(name)[0]
+        return any(spellings.has_role(name, role) for role in ("redshift", "distance")) or bool(
+            stated.find(name)
+        )
 
+    reader = None
     try:
-        columns = load_columns(source, is_redshift)
-        layout = find_layout(list(columns), mapping, filters)
-        ids = _ids(columns, layout)
-        catalog = _read(columns, layout, ids, rules, unit, deredden)
-        doubts = [*layout.doubts, *_unit_doubts(columns, layout, unit)]
+        columns, doubts = load_columns(source, is_key), list[str]()
+        if setup:
+            columns, mapping, doubts = eazy.translated(columns, mapping, setup, unit)
+        layout = find_layout({name: column.unit for name, column in columns.items()}, mapping, filters)
+        reader = _Reader(columns, layout, unit, [*doubts, *layout.doubts])
+        catalog = reader.read(rules, cosmology, deredden=deredden, trusted="distance" in mapping.roles)
     except CellError as error:
-        raise InputError(f"{label}, {row_label(error.row, ids)}, column {error.column!r}: {error}") from None
+        where = row_label(error.row, reader.ids) if reader else f"row {error.row + 1}"
+        raise InputError(f"{label}, {where}, column {error.column!r}: {error}") from None
     except InputError as error:
         raise InputError(str(error) if str(error).startswith(label) else f"{label}: {error}") from None
-    for doubt in doubts:
+    for doubt in reader.doubts:
         warnings.warn(f"{label}: {doubt}", CsedWarning, stacklevel=3)
     return catalog
 
 
-def _ids(columns: Mapping[str, Column], layout: Layout) -> NDArray[np.str_]:
-    count = len(columns[layout.roles["redshift"]].values)
-    if count == 0:
-        raise InputError("it has no rows")
-    return columns[layout.roles["id"]].text() if "id" in layout.roles else np.arange(1, count + 1).astype(str)
+class _Reader:
+    """Reads the columns of a `Layout`, gathering `doubts` to warn of and `remarks` for the summary."""
+
+    def __init__(
+        self, columns: Mapping[str, Column], layout: Layout, unit: str | None, doubts: list[str]
+    ) -> None:
+        self.columns, self.layout, self.general, self.doubts = columns, layout, unit, doubts
+        self.roles = {role: columns[name] for role, name in layout.roles.items()}
+        self.remarks = [f"columns not used: {listed(layout.unused)}"] if layout.unused else []
+        self.ids = self._ids()
+        self.units = {
+            band.flux: measurements.flux_unit(
+                columns[band.flux], unit, band.settings.unit, line=bool(band.filter.line)
+            )
+            for band in layout.bands
+        }
+
+    def read(self, rules: Rules, cosmology: Cosmology, *, deredden: bool, trusted: bool) -> Catalog:
+        """The catalogue. A `trusted` column of distances is one that the user named."""
+        layout, rules = self.layout, self._rules(rules)
+        self._refuse_unused_limits()
+        redshift, distance = self._positions(cosmology, trusted)
+        flux, error, limit = self._photometry()
+        if deredden:
+            ebv = self._reddening()
+            for index, band in enumerate(layout.filters):
+                factor = correction(band, ebv, redshift)
+                flux[index], error[index] = rescale(flux[index], factor), rescale(error[index], factor)
+        elif dust := [self.roles["ebv"].name] if "ebv" in self.roles else self._unused(_EXTINCTION):
+            self.doubts.append(
+                f"{listed(dust)} not used: the fluxes are taken as corrected for Galactic extinction. "
+                "If they are not, give --deredden, which needs E(B-V)"
+            )
+        return replace(
+            Catalog.from_measurements(
+                self.ids, redshift, flux.T, error.T, layout.filters, rules, distance, limit.T
+            ),
+            remarks=tuple(self.remarks),
+            columns=self._describe(),
+        )
+
+    def _unused(self, pattern: re.Pattern[str]) -> list[str]:
+        return [name for name in self.layout.unused if pattern.search(spellings.key(name))]
+
+    def _ids(self) -> NDArray[np.str_]:
+        count = len(self.columns[self.layout.bands[0].flux].values)
+        if count == 0:
+            raise InputError("it has no rows")
+        if "id" not in self.roles:
+            self.remarks.insert(0, "no column of ids: rows are numbered from 1")
+            return np.arange(1, count + 1).astype(str)
+        ids = self.roles["id"].text()
+        lengths = np.strings.str_len(ids)
+        if lengths.max() > MAX_ID_LENGTH:
+            raise CellError(
+                self.roles["id"].name,
+                int(lengths.argmax()),
+                f"an id has at most {MAX_ID_LENGTH:,} characters",
+            )
+        return ids.astype(f"U{max(lengths.max(), 1)}")
+
+    def _rules(self, rules: Rules) -> Rules:
+        """The rules with the bands' floors, and with CIGALE's limits if the names are CIGALE's."""
+        bands = self.layout.bands
+        cigale = [band.flux for band in bands if is_cigale_name(band.flux) and not band.settings.filter]
+        unstated = any(unit.source == "nobody" for unit in self.units.values())
+        if unstated and (cigale or rules.negative_error_is_limit):
+            raise InputError(measurements.cigale_needs_unit(cigale[0] if cigale else None))
+        floors = {band.filter.name: band.settings.error_floor for band in bands}
+        return replace(
+            rules,
+            negative_error_is_limit=rules.negative_error_is_limit or bool(cigale),
+            band_floors={name: floor for name, floor in floors.items() if floor is not None},
+        )
+
+    def _refuse_unused_limits(self) -> None:
+        """Refuse a column that marks some rows as limits and belongs to no band."""
+        about_limits = self._unused(_ABOUT_LIMITS)
+        for name in dict.fromkeys([*about_limits, *self._unused(re.compile("flag|^f_"))]):
+            if self.columns[name].values.ndim == 1 and self.columns[name].marks_limits(
+                named=name in about_limits
+            ):
+                raise InputError(
+                    f"column {name!r} seems to mark limits or non-detections. Name it <band>_limit, with 1 "
+                    f'where that flux is an upper limit, or put ignore = ["{name}"] in a mapping file'
+                )
+
+    def _positions(self, cosmology: Cosmology, trusted: bool) -> tuple[Floats, Floats | None]:
+        """Redshifts, which the distances complete, and distances in Mpc."""
+        redshift = np.full(len(self.ids), np.nan)
+        if column := self.roles.get("redshift"):
+            if stated_units.is_unit(str(column.unit)):
+                raise InputError(f"column {column.name!r} is in {column.unit}, so it is no redshift")
+            redshift = column.numbers()
+        if not (column := self.roles.get("distance")):
+            return redshift, None
+        try:
+            scale = units.megaparsecs(column.unit or "Mpc")
+        except InputError as cause:
+            raise InputError(f"column {column.name!r}: {cause}") from None
+        distance = column.numbers() * scale
+        if not trusted:
+            check_distances(column.name, distance, redshift)
+        if (rows := ~(redshift >= MIN_REDSHIFT) & (distance > 0) & (distance < 1e19)).any():
+            redshift[rows] = redshift_at(cosmology, distance[rows])
+            self.remarks.append(f"redshifts worked out from the distance in Mpc: {np.count_nonzero(rows):,}")
+        return redshift, distance
+
+    def _photometry(self) -> tuple[Floats, Floats, Bools]:
+        """Fluxes, errors and limits, with a row for each filter: so a column is one run of memory."""
+        filters, columns = self.layout.filters, self.columns
+        flux, error = np.full((2, len(filters), len(self.ids)), np.nan)
+        limit = np.zeros(flux.shape, bool)
+        position = {band.name: index for index, band in enumerate(filters)}
+        n_masked = 0
+        for band in self.layout.bands:
+            index = position[band.filter.name]
+            flux[index], error[index], limit[index] = self._band(band)
+            for flag in band.flags:
+                hidden = _matches(columns[flag], band.settings.mask)
+                n_masked += int(np.count_nonzero(hidden & ~np.isnan(flux[index])))
+                flux[index, hidden] = error[index, hidden] = np.nan
+        if n_masked:
+            self.remarks.append(f"fluxes masked by their flags: {n_masked:,}")
+        read = [(columns[b.flux], self.units[b.flux], position[b.filter.name]) for b in self.layout.bands]
+        remarks, doubts = measurements.review(read, filters, flux, error, self.general)
+        guessed = [f"{b.flux} as {b.filter.name}" for b in self.layout.bands if _names_no_camera(b)]
+        self.remarks += remarks + ([f"wavelengths taken for bands: {listed(guessed)}"] if guessed else [])
+        self.doubts += doubts
+        return flux, error, limit
+
+    def _band(self, band: BandColumns) -> tuple[Floats, Floats, Bools]:
+        columns, unit = self.columns, self.units[band.flux]
+        errors = columns[band.error] if band.error else None
+        flux, error, marks = measurements.measure(
+            columns[band.flux], errors, unit, line=bool(band.filter.line)
+        )
+        if band.limit:
+            marks = np.maximum(marks, columns[band.limit].limits())
+        lower = marks == measurements.lower_bound(unit)
+        if band.lower_limit:
+            lower |= columns[band.lower_limit].limits() > 0
+        if (lower := lower & ~np.isnan(flux)).any():
+            self.doubts.append(
+                f"lower limits on the flux in column {band.flux!r} are left out: "
+                f"{np.count_nonzero(lower):,}, first in {row_label(int(lower.argmax()), self.ids)}"
+            )
+        return np.where(lower, np.nan, flux), error, (marks > 0) | (band.settings.limit is True)
+
+    def _reddening(self) -> Floats:
+        if not (column := self.roles.get("ebv")):
+            raise InputError("--deredden needs a column ebv, with each galaxy's Galactic E(B-V)")
+        ebv = column.numbers()
+        if (wrong := ~((ebv >= 0) & (ebv <= MAX_EBV))).any():
+            row = int(wrong.argmax())
+            raise CellError(column.name, row, f"E(B-V) must be from 0 to {MAX_EBV:g}, not {ebv[row]:g}")
+        self.remarks.append("fluxes corrected for Galactic extinction (Gordon et al. 2023, R_V = 3.1)")
+        if not re.fullmatch(r"(ebv)?(sfd(98)?|schlegel)(ebv)?", spelling(column.name)):
+            return ebv
+        self.remarks.append(f"{column.name} scaled by {SFD_SCALE}, after Schlafly & Finkbeiner (2011)")
+        return ebv * SFD_SCALE
+
+    def _describe(self) -> tuple[tuple[str, str], ...]:
+        layout = self.layout
+        parts: dict[str | None, str] = {name: role for role, name in layout.roles.items()}
+        if column := self.roles.get("distance"):
+            parts[column.name] = f"luminosity distance in {column.unit or 'Mpc'}"
+        parts[layout.roles.get("ebv")] = "Galactic E(B-V), for --deredden"
+        for band in layout.bands:
+            kind, name = "upper limit" if band.settings.limit is True else "flux", band.filter.name
+            curve = f" ({band.settings.curve})" if band.settings.curve not in (None, name) else ""
+            parts[band.flux] = f"{kind} of {name}{curve} in {self.units[band.flux].name}"
+            parts[band.error] = f"{spellings.spread(band.error or '')} of {name}"
+            parts[band.limit] = f"marks upper limits of {name}"
+            parts[band.lower_limit] = f"marks lower limits of {name}"
+            parts |= dict.fromkeys(band.flags, "flag")
+        return tuple((name, parts.get(name, "not used")) for name in self.columns)
 
 
-def _read(
-    columns: Mapping[str, Column],
-    layout: Layout,
-    ids: NDArray[np.str_],
-    rules: Rules,
-    unit: str | None,
-    deredden: bool,
-) -> Catalog:
-    roles = {role: columns[name] for role, name in layout.roles.items()}
-    redshift, distance = roles["redshift"].numbers(), None
-    if "distance" in roles:
-        distance = roles["distance"].numbers() * units.megaparsecs(roles["distance"].unit or "Mpc")
-    ebv = _reddening(roles.get("ebv")) if deredden else None
-
-    # A row for each band, so that each column is written in one run of memory.
-    flux, error = np.full((2, len(layout.filters), len(ids)), np.nan)
-    limit = np.zeros(flux.shape, bool)
-    position = {band.name: index for index, band in enumerate(layout.filters)}
-    n_masked = 0
-    for band in layout.bands:
-        index = position[band.filter.name]
-        flux[index], error[index] = _photometry(columns, band, unit)
-        if ebv is not None:
-            factor = correction(band.filter, ebv, redshift)
-            flux[index], error[index] = rescale(flux[index], factor), rescale(error[index], factor)
-        limit[index] = columns[band.limit].truths() if band.limit else band.settings.limit is True
-        for flag in band.flags:
-            hidden = _matches(columns[flag], band.settings.mask)
-            n_masked += int(np.count_nonzero(hidden & ~np.isnan(flux[index])))
-            flux[index, hidden] = error[index, hidden] = np.nan
-
-    floors = {band.filter.name: band.settings.error_floor for band in layout.bands}
-    rules = replace(rules, band_floors={name: floor for name, floor in floors.items() if floor is not None})
-    remarks = {
-        "no column of ids: rows are numbered from 1": "id" not in roles,
-        f"columns not used: {listed(layout.unused)}": layout.unused,
-        f"fluxes masked by their flags: {n_masked:,}": n_masked,
-        "fluxes corrected for Galactic extinction (Gordon et al. 2023, R_V = 3.1)": deredden,
-    }
-    return replace(
-        Catalog.from_measurements(ids, redshift, flux.T, error.T, layout.filters, rules, distance, limit.T),
-        remarks=tuple(remark for remark, applies in remarks.items() if applies),
-        columns=_describe(columns, layout, unit),
-    )
-
-
-def _unit(column: Column, band: BandColumns, general: str | None) -> Any:
-    """The band's unit in the mapping, else the column's own, else the one given for the whole table."""
-    if band.settings.unit:
-        return band.settings.unit
-    if band.filter.line:
-        return column.unit or units.LINE_UNIT
-    # A bare "mag" leaves open which magnitudes.
-    if column.unit is None or (
-        str(column.unit) == "mag" and general and units.flux_unit(general) == units.AB
-    ):
-        return general or "Jy"
-    return column.unit
-
-
-def _unit_doubts(columns: Mapping[str, Column], layout: Layout, general: str | None) -> list[str]:
-    bands = [(columns[b.flux], b) for b in layout.bands if not (b.settings.unit or b.filter.line)]
-    if general is None:
-        hints = {column.hint for column, _ in bands if column.unit is None and column.hint}
-        return [f"the file mentions {hint}, but the fluxes are read in Jy (see --unit)" for hint in hints]
-    scale = units.flux_unit(general)
-    others = [column.name for column, band in bands if units.flux_unit(_unit(column, band, general)) != scale]
-    return [f"columns read in their own unit, not in {general}: {listed(others)}"] if others else []
-
-
-def _photometry(
-    columns: Mapping[str, Column], band: BandColumns, general: str | None
-) -> tuple[Floats, Floats]:
-    column = columns[band.flux]
-    errors = columns[band.error] if band.error else Column("", np.full(len(column.values), np.nan))
-    flux, error = column.numbers(), errors.numbers()
-    unit, error_unit = _unit(column, band, general), None if band.settings.unit else errors.unit
-    if column.unit is None and general is None and str(error_unit) not in ("None", unit):
-        raise InputError(f"column {errors.name!r} is in {error_unit}, but {column.name!r} has no unit")
-    try:
-        if band.filter.line:
-            return rescale(flux, units.line_unit(unit)), rescale(error, units.line_unit(error_unit or unit))
-        return units.to_jansky(flux, error, unit, error_unit)
-    except InputError as cause:
-        raise InputError(f"column {column.name!r}: {cause}") from None
-
-
-def _reddening(column: Column | None) -> Floats:
-    if column is None:
-        raise InputError("--deredden needs a column ebv, with each galaxy's Galactic E(B-V)")
-    ebv = column.numbers()
-    if (wrong := ~((ebv >= 0) & (ebv <= MAX_EBV))).any():
-        row = int(wrong.argmax())
-        raise CellError(column.name, row, f"E(B-V) must be from 0 to {MAX_EBV:g}, not {ebv[row]:g}")
-    return ebv
+def _names_no_camera(band: BandColumns) -> bool:
+    """Whether a column such as 350um has been given a named curve."""
+    bare = re.fullmatch(r"\d+[a-zμ]+", spelling(spellings.band_name(band.flux)))
+    return bool(bare) and band.filter.name.startswith(("herschel", "scuba2"))
 
 
 def _matches(flags: Column, mask: Sequence[str | float]) -> Bools:
@@ -169,17 +270,3 @@ def _matches(flags: Column, mask: Sequence[str | float]) -> Bools:
     values, rows = np.unique(flags.text(), return_inverse=True)
     # Few spellings of a gap are safe here: DustPedia has a flag NA.
     return np.array([flag not in ("", "nan") and hides(flag) for flag in values.tolist()])[rows]
-
-
-def _describe(columns: Mapping[str, Column], layout: Layout, unit: str | None) -> tuple[tuple[str, str], ...]:
-    parts: dict[str | None, str] = {name: role for role, name in layout.roles.items()}
-    if name := layout.roles.get("distance"):
-        parts[name] = f"luminosity distance in {columns[name].unit or 'Mpc'}"
-    parts[layout.roles.get("ebv")] = "Galactic E(B-V), for --deredden"
-    for band in layout.bands:
-        kind = "upper limit" if band.settings.limit is True else "flux"
-        parts[band.flux] = f"{kind} of {band.filter.name} in {_unit(columns[band.flux], band, unit)}"
-        parts[band.error] = f"error of {band.filter.name}"
-        parts[band.limit] = f"marks upper limits of {band.filter.name}"
-        parts |= dict.fromkeys(band.flags, "flag")
-    return tuple((name, parts.get(name, "not used")) for name in columns)

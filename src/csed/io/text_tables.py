@@ -5,16 +5,21 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from csed.errors import InputError
+from csed.io.stated_units import is_unit
 from csed.photometry.text import number
 
 GAPS = frozenset(("", "nan", "null", "none", "na", "n/a", "#n/a", "-", "--", "---", "...", "…", "–", "—"))
+# Unlike fixed-width text, this does not give every cell the memory of the longest.
+TEXT = np.dtypes.StringDType()
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _HEADER_WITHIN = 2000  # lines
+_UNITS_WITHIN = 3  # lines of the header
 _ROWS_AT_ONCE = 1000  # that are held as Python objects
 
 
@@ -29,7 +34,7 @@ class Header:
     as_wide_as_data: bool
 
 
-def find_header(lines: list[str], is_redshift: Callable[[str], bool]) -> Header | None:
+def find_header(lines: list[str], is_key: Callable[[str], bool]) -> Header | None:
     """Tell the header, which may be a comment, from titles, other comments and data.
 
     It is a line of words that splits into as many cells as the first row of numbers after it.
@@ -44,27 +49,43 @@ def find_header(lines: list[str], is_redshift: Callable[[str], bool]) -> Header 
                 headers.append(Header(index, separator, names, _is_comment(line), fits))
 
     def likelihood(header: Header) -> tuple[int, ...]:
-        named, fits, bare = any(map(is_redshift, header.names)), header.as_wide_as_data, not header.commented
-        # Prose may mention the redshift, so a comment counts only if it has the width of the data.
+        named, fits, bare = any(map(is_key, header.names)), header.as_wide_as_data, not header.commented
+        # Prose may mention a key name, so a comment counts only if it has the width of the data.
         return named and (fits or bare), fits, named, bare, len(header.names), header.index
 
     return max(headers, key=likelihood, default=None)
 
 
-def read_text_table(lines: list[str], header: Header) -> tuple[list[NDArray[np.str_]], list[str | None]]:
-    """An array of text for each of the header's names, and the units if the next line gives them."""
-    units = _units("".join(lines[header.index + 1 : header.index + 2]), header)
+def read_text_table(lines: list[str], header: Header) -> list[NDArray[Any]]:
+    """An array of text for each of the header's names."""
     rows = (
         _cells(index, line, header)
-        for index, line in _content(lines, header.index + 1 + any(units))
-        if not _repeats(line, header)
+        for index, line in _content(lines, header.index + 1)
+        if not _repeats(line, header) and not (index <= header.index + _UNITS_WITHIN and _units(line, header))
     )
-    columns = [[np.empty(0, str)] for _ in header.names]
+    columns: list[list[NDArray[Any]]] = [[np.empty(0, TEXT)] for _ in header.names]
     while chunk := list(islice(rows, _ROWS_AT_ONCE)):
         for column, cells in zip(columns, zip(*chunk, strict=True), strict=True):
-            column.append(np.array(cells))
+            column.append(np.array(cells, TEXT))
     # Each column's pieces are let go as it is joined, which halves the memory.
-    return [np.concatenate(columns.pop(0)) for _ in header.names], units
+    return [np.concatenate(columns.pop(0)) for _ in header.names]
+
+
+def unit_row(lines: list[str], header: Header) -> list[str | None]:
+    """Each column's unit, from a row of them that is next to the header."""
+    near = lines[max(header.index - 1, 0) : header.index + _UNITS_WITHIN + 1]
+    rows = (_units(line, header) for line in near if line != lines[header.index])
+    return next(filter(None, rows), None) or [None] * len(header.names)
+
+
+def comments(lines: list[str], header: Header | None) -> tuple[str, ...]:
+    """The titles and comments, other than the header and a row of units."""
+    top = header.index if header else next((i for i, line in _content(lines) if _is_row(line)), 0)
+    found = [
+        *lines[:top],
+        *(line for line in lines[top + bool(header) :] if "#" in line[:20] and _is_comment(line)),
+    ]
+    return tuple(line for line in found if not (header and _units(line, header)))
 
 
 def _cells(index: int, line: str, header: Header) -> list[str]:
@@ -91,12 +112,15 @@ def hashed_rows(lines: list[str], header: Header) -> list[int]:
     ]
 
 
-def _units(line: str, header: Header) -> list[str | None]:
+def _units(line: str, header: Header) -> list[str | None] | None:
     """Each column's unit, if this is a line of them."""
-    cells = [cell.strip("[]()") for cell in _split(line.lstrip("# "), header.separator)]
-    has_flux_unit = any(re.fullmatch(r"[mnuµμ]?Jy|mag|AB", cell) for cell in cells)
-    if not has_flux_unit or len(cells) != len(header.names) or _is_row(line):
-        return [None] * len(header.names)
+    cells = [cell.strip("#[] ") for cell in _split(line.lstrip("# "), header.separator)]
+    cells = [cell[1:-1] if cell[:1] + cell[-1:] == "()" else cell for cell in cells]
+    if len(cells) != len(header.names) or any(number(cell) not in (None, 1) for cell in cells):
+        return None
+    # A sentence may have as many words as the table has columns, but not so many of them units.
+    if sum(map(is_unit, cells)) < (2 if header.separator == " " else 1) or _is_row(line):
+        return None
     return [None if cell.lower() in GAPS else cell for cell in cells]
 
 

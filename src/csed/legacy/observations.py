@@ -1,13 +1,16 @@
 """``observations.dat``: a header, then a name, a redshift and a flux and an error in Jy for each filter."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 
 from csed.arrays import Floats
-from csed.errors import InputError
+from csed.errors import CsedWarning, InputError
+from csed.io import stated_units
 from csed.legacy import text
 from csed.photometry.text import number
 
@@ -24,6 +27,12 @@ class Row:
     def name(self) -> str:
         """The first field."""
         return text.first_field(self.line)
+
+    def spare(self, bands: int) -> list[str]:
+        """The fields after those of the bands, up to any comment."""
+        return list(
+            takewhile(lambda word: word[:1] not in ("#", "!"), text.split(self.line)[2 + 2 * bands :])
+        )
 
     def values(self, bands: int) -> list[float]:
         """The redshift, then each flux and its error. An empty field is zero, as in the Fortran."""
@@ -82,15 +91,58 @@ def _is_galaxy(row: Row, bands: int) -> bool:
     return True
 
 
-def read_measurements(path: Path, bands: int) -> tuple[list[str], Floats, Floats, Floats, tuple[str, ...]]:
-    """The ids, redshifts, fluxes and errors in an ``observations.dat``, and remarks on what else it has."""
+def check_widths(rows: Sequence[Row], bands: int, *, spare_columns: bool) -> None:
+    """Refuse rows of unequal width, whose bands may have shifted, and spare columns unless they are meant."""
+    spare = [row.spare(bands) for row in rows]
+    if not any(map(any, spare)):
+        return
+    needed = 2 + 2 * bands
+    counts = [sum(number(word) is not None for word in words) for words in spare]
+    usual = min(range(len(rows)), key=counts.__getitem__)
+    for row, words, count in zip(rows, spare, counts, strict=True):
+        # Spare columns may have empty cells, or notes of several words.
+        if count != counts[usual] and len(words) != len(spare[usual]):
+            raise InputError(
+                f"{row.path}, line {row.number} has {needed + len(words)} fields, but line "
+                f"{rows[usual].number} has {needed + len(spare[usual])}, so bands may be shifted"
+            )
+    row, words = next((row, words) for row, words in zip(rows, spare, strict=True) if any(words))
+    message = (
+        f"{row.path}, line {row.number} has {needed + len(words)} fields, but a name, a redshift and the "
+        f"{bands} bands of the filter list make {needed}"
+    )
+    if not spare_columns:
+        raise InputError(f"{message}. Does the list lack a band? If the rest are spare, give --spare-columns")
+    warnings.warn(f"{message}: the spare columns are ignored", CsedWarning, stacklevel=2)
+
+
+def read_measurements(
+    path: Path, bands: int, *, spare_columns: bool = False
+) -> tuple[list[str], Floats, Floats, Floats]:
+    """The ids, redshifts, fluxes and errors in an ``observations.dat``."""
     rows = read_rows(path, bands)
     table = np.empty((len(rows), 1 + 2 * bands))
     for values, row in zip(table, rows, strict=True):
         values[:] = row.values(bands)
-    extra = len(text.split(rows[0].line)) - 1 - table.shape[1]
-    remarks = (f"columns ignored after those of the {bands} filters: {extra}",) if extra > 0 else ()
-    return [row.name for row in rows], table[:, 0], table[:, 1::2], table[:, 2::2], remarks
+    check_widths(rows, bands, spare_columns=spare_columns)
+    return [row.name for row in rows], table[:, 0], table[:, 1::2], table[:, 2::2]
+
+
+def read_lines(path: Path) -> list[str]:
+    """All the lines, for what the header says. It may be in any encoding."""
+    return path.read_text("utf-8-sig", errors="replace").split("\n")
+
+
+def require_janskys(path: Path, first: Row) -> None:
+    """Refuse a file whose header gives another unit than Jy, which is all that MAGPHYS's programs take."""
+    heading = [line.replace("_", " ") for line in read_lines(path)[: first.number - 1]]
+    mentions = stated_units.mentioned_units(heading)
+    if mentions and not any(stated_units.is_jansky(unit) for unit, _ in mentions):
+        unit, line = mentions[0]
+        raise InputError(
+            f"{path} says {unit} in {line.strip()[:80]!r}, but this program takes Jy. Convert the fluxes, "
+            "or use csed fit; if they are in Jy, say so there"
+        )
 
 
 def write_observations(

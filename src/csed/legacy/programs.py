@@ -16,7 +16,7 @@ from csed.legacy.binary_library import ENVIRONMENT, check_pair, stellar_table
 from csed.legacy.filters import read_entries, read_filters
 from csed.legacy.fitfile import format_fit
 from csed.legacy.lbr_library import MagnitudeLibrary
-from csed.legacy.observations import read_rows
+from csed.legacy.observations import check_widths, read_rows, require_janskys
 from csed.legacy.output import check_name, write_files
 from csed.legacy.sedfile import SedWriter
 from csed.legacy.streams import StreamedSpectra
@@ -111,6 +111,9 @@ def fit_sed(version: Version, number: int) -> Path:
     name, where = row.name, f"{path}, line {row.number}"
     redshift, *values = row.values(len(filters))
     check_name(name, where)
+    require_janskys(path, rows[0])
+    if row.spare(len(filters)):
+        check_widths(rows, len(filters), spare_columns=True)
     if MIN_REDSHIFT <= redshift <= 0:
         _warn(f"{where}: as in MAGPHYS, redshift {redshift:g} puts {name} at 10 pc")
     distance, rules = NEARBY if redshift <= 0 else None, RULES[version.name]

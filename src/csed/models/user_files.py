@@ -12,7 +12,8 @@ lazy from scipy.io import FortranFile
 
 from csed.arrays import Floats, Ints
 from csed.errors import InputError
-from csed.io.sources import CellError, Column, load_columns
+from csed.io.columns import CellError, Column
+from csed.io.sources import load_columns
 from csed.models.conventions import SOLAR_LUMINOSITY
 from csed.models.grids import AGE_EDGES, STELLAR_WAVELENGTH
 from csed.models.histories import GYR, MAX_TABLE_AGE, HistoryTable

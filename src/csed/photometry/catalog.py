@@ -14,7 +14,7 @@ from csed.errors import CsedWarning, InputError, NoFitError
 from csed.photometry.bands import Filter
 from csed.photometry.galaxy import Galaxy
 from csed.photometry.rules import FAR_BELOW_ZERO, Reading, Rules
-from csed.photometry.units import as_floats, as_jansky, as_megaparsecs
+from csed.photometry.units import as_floats, as_jansky, as_megaparsecs, as_redshifts, unit_of
 
 MAX_BANDS = 1000
 MAX_REDSHIFT = 20.0
@@ -31,6 +31,8 @@ _PROBLEMS = (
 )
 _NOTES = {
     Reading.ZEROED: "negative or marker fluxes fitted as zero with their error",
+    Reading.MEASURED_ZERO: "fluxes of exactly zero fitted as measurements, since they have an error",
+    Reading.MARKED: "markers such as -99 taken as gaps, though they have an error",
     Reading.FLOORED: "fluxes without a positive error given the error floor",
     Reading.NEGATIVE_ERROR: "negative errors counted by their size (--limits cigale makes them upper limits)",
     Reading.ZERO: "fluxes of exactly zero taken as missing, though they have an error",
@@ -104,12 +106,12 @@ class Catalog:
         check_band_count(len(filters))
         names = np.array(ids, str, ndmin=1)
         rows, cells = names.shape, (len(names), len(filters))
-        redshifts = _shaped("redshift", as_floats(redshift, "redshift"), rows)
+        redshifts = _shaped("redshift", as_redshifts(redshift), rows)
         distances = np.full(rows, np.nan)
         if distance is not None:
             given = _shaped("distance", as_megaparsecs(distance), rows)
             distances = np.where((given > 0) & (given < np.inf), given, np.nan)
-        if hasattr(flux, "unit") and any(band.line for band in filters):
+        if unit_of(flux) is not None and any(band.line for band in filters):
             raise InputError(
                 "with a line among the filters, give plain numbers: Jy, and erg/s/cm2 for the line"
             )

@@ -75,6 +75,13 @@ class AstropyCosmology:
         return float(self.model.age(redshift).to_value("yr"))
 
 
+def redshift_at(cosmology: Cosmology, distance: Floats) -> Floats:
+    """The redshifts, up to 30, of these positive luminosity distances in Mpc."""
+    redshifts = np.geomspace(1e-9, 30, 500)
+    distances = [cosmology.distance(redshift) for redshift in redshifts]
+    return np.exp(np.interp(np.log(distance), np.log(distances), np.log(redshifts)))
+
+
 def as_cosmology(value: Any) -> Cosmology:
     """A cosmology from ``"H0,Om"``, the name of one of astropy's, or a cosmology object."""
     if not isinstance(value, str):

@@ -7,6 +7,8 @@ from csed.photometry.bands import Filter
 
 R_V = 3.1
 MAX_EBV = 10.0
+# Schlafly & Finkbeiner (2011) find the map of Schlegel, Finkbeiner & Davis (1998) too high by this factor.
+SFD_SCALE = 0.86
 
 
 def correction(band: Filter, ebv: Floats, redshift: Floats) -> Floats:

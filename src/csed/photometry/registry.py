@@ -1,6 +1,7 @@
 """The named filters: where each curve comes from, and what its instrument means by a flux density."""
 
 import importlib.util
+import zipfile
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -10,6 +11,9 @@ import numpy as np
 from csed.arrays import Floats
 from csed.photometry.bands import Calibration, Filter
 from csed.photometry.curves import Response, from_curve
+
+# Made by scripts/make_filters.py.
+SHIPPED = Path(__file__).parents[1] / "data" / "filters.npz"
 
 
 def _constant_power(micron: float) -> Calibration:
@@ -71,12 +75,20 @@ def _folder(package: str) -> Path:
 
 
 @cache
+def shipped() -> dict[str, str]:
+    """The curves that come with csed, each with the package that it was taken from."""
+    with zipfile.ZipFile(SHIPPED) as archive:
+        return {path.stem: path.parent.name for path in map(Path, archive.namelist())}
+
+
+@cache
 def sources() -> dict[str, Source]:
     """Every named filter, in order of name."""
     origins = {path.stem: "sedpy" for path in _folder("sedpy").glob("*.par")}
     # The same curve as spitzer_mips_70, but per unit of energy.
     origins.pop("spitzer_mips_70_dpe", None)
     origins |= dict.fromkeys(_SPECLITE, "speclite") | dict.fromkeys(_APPROXIMATE, "approximation")
+    origins |= shipped()
     origins["wise_w4_revised"] = "sedpy, stretched by 3.3%"
     return {
         name: Source(origins[name], "energy" if name.startswith(_PER_ENERGY) else "photon")
@@ -88,7 +100,7 @@ def sources() -> dict[str, Source]:
 def load(name: str) -> Filter:
     """The filter with exactly this name in `sources`."""
     source = sources()[name]
-    curve: tuple[Floats, Floats]
+    curve: tuple[Floats, ...]
     if name in _APPROXIMATE:
         corners = _APPROXIMATE[name]
         wavelength = np.unique(np.linspace(corners[:-1], corners[1:], 17))
@@ -96,6 +108,9 @@ def load(name: str) -> Filter:
     elif name == "wise_w4_revised":
         laboratory = load("wise_w4")
         curve, unit = (laboratory.wavelength * _W4_STRETCH, laboratory.response), "AA"
+    elif name in shipped():
+        with zipfile.ZipFile(SHIPPED) as archive, archive.open(f"{source.origin}/{name}.npy") as file:
+            curve, unit = tuple(np.lib.format.read_array(file)), "AA"
     elif name in _SPECLITE:
         stem, unit = _SPECLITE[name]
         curve = _columns(_folder("speclite") / f"{stem}.ecsv")

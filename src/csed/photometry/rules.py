@@ -22,12 +22,14 @@ class Reading(IntEnum):
     LIMIT = 1
     ZEROED = 2
     FLOORED = 3
-    NEGATIVE_ERROR = 4
-    MISSING = 5
-    ZERO = 6
-    IGNORED = 7
-    NO_ERROR = 8
-    FAR_NEGATIVE = 9
+    MEASURED_ZERO = 4
+    NEGATIVE_ERROR = 5
+    MISSING = 6
+    MARKED = 7
+    ZERO = 8
+    IGNORED = 9
+    NO_ERROR = 10
+    FAR_NEGATIVE = 11
 
 
 class _Kind(IntEnum):
@@ -73,7 +75,7 @@ class Rules:
     name
         Recorded in results.
     negative_flux
-        What a negative flux with a positive error is.
+        What a negative flux with a positive error is. If it is measured, so is zero, and a marker is a gap.
     floor_stands_in
         Whether a positive flux without a positive error gets the floor as its error.
     negative_error_is_limit
@@ -143,14 +145,14 @@ class Rules:
             if self.floor_stands_in:
                 return Reading.FLOORED
             return Reading.NEGATIVE_ERROR if error is _Kind.NEGATIVE else Reading.NO_ERROR
+        measured = self.negative_flux == "measured"
         if error is not _Kind.POSITIVE:
-            measured = flux is _Kind.NEGATIVE and self.negative_flux == "measured"
-            return Reading.NO_ERROR if measured else Reading.MISSING
+            return Reading.NO_ERROR if measured and flux is _Kind.NEGATIVE else Reading.MISSING
         if flux is _Kind.ZERO:
-            return Reading.ZERO
-        if self.negative_flux == "ignored":
-            return Reading.IGNORED
-        return Reading.ZEROED if self.negative_flux == "zero" or flux is _Kind.MARKER else Reading.MEASURED
+            return Reading.MEASURED_ZERO if measured else Reading.ZERO
+        if measured:
+            return Reading.MARKED if flux is _Kind.MARKER else Reading.MEASURED
+        return Reading.IGNORED if self.negative_flux == "ignored" else Reading.ZEROED
 
 
 TABLE = Rules("table", "measured", floor_stands_in=False)

@@ -26,15 +26,6 @@ HEADER, *ROWS = CLEAN.splitlines()
 BLANKS = CLEAN.replace(",,", ",-99,-99").replace(",", "  ")
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(content, name="galaxies.csv"):
-        (tmp_path / name).write_text(content, encoding="utf-8", newline="")
-        return tmp_path / name
-
-    return write
-
-
 def assert_clean(catalog):
     assert catalog.ids.tolist() == ["007", "1e5"]
     assert catalog.redshift.tolist() == [0.05, 1.25]
@@ -131,7 +122,7 @@ def test_units(write):
     path = write("id,z,W1 [mJy],W1_err [uJy],W2,W2_err\na,0.1,2,500,-99,3\n")
     with pytest.warns(CsedWarning, match="own unit, not in nJy: W1$"):
         catalog = load_catalog(path, mapping={"defaults": {"unit": "nJy"}})
-    np.testing.assert_allclose([catalog.flux[0], catalog.error[0]], [[2e-3, 0], [5e-4, 3e-9]])
+    np.testing.assert_allclose([catalog.flux[0], catalog.error[0]], [[2e-3, NAN], [5e-4, NAN]])
 
 
 @pytest.mark.parametrize(
@@ -149,15 +140,8 @@ def test_units_in_a_text_header(write, header):
     assert (catalog.flux[0, 0], catalog.error[0, 0]) == (2e-3, 5e-4)
 
 
-def test_a_unit_in_a_comment_draws_a_warning(write):
-    path = write(f"# All fluxes in mJy\n{CLEAN}")
-    with pytest.warns(CsedWarning, match="mentions mJy, but the fluxes are read in Jy"):
-        assert_clean(load_catalog(path))
-    assert load_catalog(path, unit="mJy").flux[0, 0] == 3.5e-6
-
-
 def test_magnitudes():
-    magnitudes = Table({"z": [1, 1, 1], "W1": [23.9, 99, -99] * u.mag, "e_W1": [0.2, 26, -99] * u.mag})
+    magnitudes = Table({"z": [1, 1, 1], "W1": [23.9, 99, -99] * u.mag, "e_W1": [0.2, 99, -99] * u.mag})
     catalog = load_catalog(magnitudes, unit="AB")
     np.testing.assert_allclose(catalog.flux[:, 0], [1e-6, NAN, NAN])
     assert catalog.error[0, 0] == pytest.approx(1.842e-7, rel=1e-3)
@@ -167,9 +151,9 @@ def test_magnitudes():
 
 def test_impossible_input_draws_a_warning_before_any_fit(write):
     with pytest.warns(CsedWarning, match=r"brighter than any galaxy.*--unit.*row 1 \(a\)"):
-        load_catalog(write("id,z,sdss_r,sdss_r_err\na,0.1,17.3,0.01\n"))
-    with pytest.warns(CsedWarning, match="three times off"):
-        load_catalog(write(extended("distance", "36.7", "")))
+        load_catalog(write("id,z,sdss_r,sdss_r_err\na,0.1,173,0.01\n"))
+    with pytest.warns(CsedWarning, match="far from their redshift"):
+        load_catalog(write(extended("distance", "60", "")))
 
 
 def test_distances(write):
@@ -186,7 +170,7 @@ def test_three_ways_to_declare_a_limit(write):
             write(extended("faint", "0", "1")), mapping={"bands": {"spitzer_irac_ch1": {"limit": "faint"}}}
         ),
         load_catalog(write(CLEAN), mapping={"bands": {"spitzer_irac_ch1": {"limit": True}}}),
-        load_catalog(write(CLEAN.replace(",3.5e-6", ",-3.5e-6")), limits="cigale"),
+        load_catalog(write(CLEAN.replace(",3.5e-6", ",-3.5e-6")), limits="cigale", unit="Jy"),
     ]
     for catalog in catalogs:
         assert_clean(catalog)
@@ -196,13 +180,14 @@ def test_three_ways_to_declare_a_limit(write):
 def test_dereddening_follows_the_law(write):
     from dust_extinction.parameter_averages import G23
 
-    path = write("z,E(B-V),sdss_g,sdss_g_err,W1,W1_err,PACS70,PACS70_err\n0.01,0.2,1,0.1,-99,0.1,1,0.1\n")
+    path = write("z,E(B-V),sdss_g,sdss_g_err,W1,W1_err,PACS70,PACS70_err\n0.01,0.2,1,0.1,1,0.1,1,0.1\n")
     catalog = load_catalog(path, deredden=True)
     blue, red = 10 ** (0.4 * 0.2 * 3.1 * G23(Rv=3.1)([0.467, 3.35] * u.micron))
     np.testing.assert_allclose(
-        [catalog.flux[0], catalog.error[0] * 10], [[blue, 0, 1], [blue, red, 1]], rtol=0.01
+        [catalog.flux[0], catalog.error[0] * 10], [[blue, red, 1], [blue, red, 1]], rtol=0.01
     )
-    assert load_catalog(path).flux[0, 0] == 1
+    with pytest.warns(CsedWarning, match=r"E\(B-V\) not used.*--deredden"):
+        assert load_catalog(path).flux[0, 0] == 1
     with pytest.raises(InputError, match="needs a column ebv"):
         load_catalog(write(CLEAN), deredden=True)
     with pytest.raises(InputError, match=r"row 2 \(1e5\), column 'ebv'"):
@@ -211,8 +196,8 @@ def test_dereddening_follows_the_law(write):
 
 def test_a_line_is_read_on_request_and_in_its_own_unit(write):
     path = write(extended("ebv,halpha,halpha_err", "0,250,20", "0.1,30,5"))
-    with pytest.raises(InputError, match="halpha"):
-        load_catalog(path)
+    with pytest.warns(CsedWarning, match="not taken as bands.*halpha"):
+        assert_clean(load_catalog(path, mapping={"ignore": "ebv"}))
     line = {"filter": "halpha", "unit": "1e-17 erg/(s cm2)"}
     catalog = load_catalog(
         path, mapping={"defaults": {"unit": "mJy"}, "bands": {"halpha": line}}, deredden=True
@@ -288,8 +273,8 @@ def test_an_unused_flag_column_draws_a_warning(write):
 BAD = {
     "": "no line names the columns",
     HEADER: "no rows",
-    CLEAN.replace("sdss_r0", "sdss_q0"): r"sdss_q0 \(did you mean sdss_",
-    extended("mine,mine_err", "1,1", "1,1"): "look like bands.*\n  mine",
+    CLEAN.replace("sdss_r0", "sdds_r"): r"sdds_r \(did you mean sdss_r0",
+    extended("my_flux,my_flux_err", "1,1", "1,1"): "look like bands.*\n  my_flux",
     extended("W1_total,W1_noise", "1,1", "1,1"): r"W1_total \(did you mean wise_w1",
     CLEAN.replace("sdss_r0_err", "sdss_r0_err [mJy]"): "is in mJy, but 'sdss_r0' has no unit",
     extended("F814W", 1, 1): "acs_wfc_f814w or wfc3_uvis_f814w",
@@ -304,7 +289,6 @@ BAD = {
     CLEAN.replace(
         "4.5e-5", "4.5e-5*"
     ): r"row 2 \(1e5\), column 'spitzer_irac_ch1': '4.5e-5\*' is not a number",
-    CLEAN.replace("4.5e-5", "<4.5e-5"): "declare an upper limit",
     CLEAN.replace("4.5e-5", '"1,500"'): "decimal point",
     CLEAN.replace(",,", ""): "line 2 has 4 cells, but the header on line 1 has 6",
     CLEAN.replace("3.5e-6", "3.5e-6,1"): "line 3 has 7 cells",
