@@ -162,7 +162,7 @@ def test_a_galaxy_is_refitted_from_the_folder_alone(library, photometry, out, co
     table["distance"] = [np.nan, 300, *[np.nan] * 4]
     table["sdss_g0_err"][2] *= -1
     fitter = csed.Fitter(BANDS, library, exact=True, cosmology=cosmology, refine=cosmology is None)
-    fitter.fit_catalog(table, out=out, limits="cigale")
+    fitter.fit_catalog(table, out=out, limits="cigale", unit="Jy")
     results = csed.read_results(out)
     assert list(results.galaxy(2).upper_limit) == [False, True, False, False, False, False]
     for row in range(3):
