@@ -23,8 +23,10 @@ core = {
   'dependencies': [openmp, libm],
   'install': true,
 }
-core_source = files('src/csed/_core.pyx')
-py.extension_module('_core', core_source, subdir: 'csed', kwargs: core)
+core_sources = {'_core': files('src/csed/_core.pyx'), '_sampler': files('src/csed/_sampler.pyx')}
+foreach name, source : core_sources
+  py.extension_module(name, source, subdir: 'csed', kwargs: core)
+endforeach
 if host_machine.cpu_family() == 'x86_64'
   subdir('src/csed/_avx2')
   subdir('src/csed/_avx512')
@@ -36,6 +38,6 @@ install_subdir(
   'src/csed',
   install_dir: py.get_install_dir(),
   install_tag: 'python-runtime',
-  exclude_files: ['_core.pyx', 'legacy/_text.pyx'],
+  exclude_files: ['_core.pyx', '_sampler.pyx', 'legacy/_text.pyx'],
   exclude_directories: ['_kernel', '_avx2', '_avx512'],
 )

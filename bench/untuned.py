@@ -13,7 +13,7 @@ from fortran import fit_seconds
 from kernel import TARGETS, fit_times
 
 from csed import Fitter, build_library, draw_mocks, load_catalog
-from csed.fitting.pairs import partner_ranges
+from csed.inference.pairs import partner_ranges
 from csed.loaders import load_library
 from csed.photometry.catalog import Catalog
 

@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from csed.fitter import Fitter
-from csed.fitting.goodness import chi2_terms
 from csed.mocks.draw import draw_mocks
+from csed.posterior.goodness import chi2_terms
 from experiments.bands import H_ATLAS, PAPER
 
 _ALL = [*PAPER, "ukirt_wfcam_Y", "wise_w3", "iras_60", "scuba2_850"]

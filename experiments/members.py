@@ -8,10 +8,10 @@ import numpy as np
 
 from csed.arrays import Ints
 from csed.fitter import Fitter
-from csed.fitting.sfh import best_model
 from csed.models.conventions import Conventions
 from csed.models.library import Library, Projector
 from csed.photometry.bands import Filter
+from csed.posterior.sfh import best_model
 from experiments.bands import PAPER, REDSHIFT
 
 COUNT = 200

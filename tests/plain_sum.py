@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import erfcx, log_ndtr
 
-from csed.fitting.pairs import Data, Pairs
+from csed.inference.pairs import Data, Pairs
 from csed.models.conventions import Conventions
 from csed.models.library import BandFluxes, Models, reported
 

@@ -3,7 +3,7 @@ import inspect
 import pytest
 
 from csed import Fitter
-from csed.fitting.posterior import Posterior
+from csed.posterior.posterior import Posterior
 from csed.survey.results import Results
 
 

@@ -3,7 +3,8 @@
 import importlib
 import importlib.util
 import os
-from typing import TYPE_CHECKING
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import csed._core as _core
 from csed.errors import InputError
@@ -20,10 +21,16 @@ def _chosen() -> str:
     name = os.environ.get("CSED_INSTRUCTION_SET") or available[0]
     if name not in available:
         raise InputError(f"CSED_INSTRUCTION_SET is {name!r}, but this machine has {', '.join(available)}")
-    return "csed._core" if name == "baseline" else f"csed._{name}._core"
+    return "csed" if name == "baseline" else f"csed._{name}"
+
+
+@cache
+def sampler() -> Any:
+    """The compiled sampler, which is loaded only when a fit is sampled."""
+    return importlib.import_module(f"{_chosen()}._sampler")
 
 
 if TYPE_CHECKING:
     core = _core
 else:
-    core = importlib.import_module(_chosen())
+    core = importlib.import_module(f"{_chosen()}._core")

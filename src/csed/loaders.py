@@ -1,17 +1,16 @@
 """Turns the names and paths that users give into libraries and filters."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from csed.errors import InputError
 from csed.models.conventions import Conventions
 from csed.models.library import Library
 from csed.photometry.bands import Filter
-from csed.photometry.catalog import check_band_count
+lazy from csed.photometry.filters import as_filters
 
-DEFAULT_LIBRARY = "classic"
+DEFAULT_LIBRARY = "general"
+SUMMED_LIBRARY = "classic"  # the default where a plain sum is asked for
 
 PathLike = str | os.PathLike[str]
 
@@ -39,13 +38,7 @@ def load_filters(
         from csed.legacy.filters import read_filters
 
         return read_filters(Path(source), None if filterbin is None else Path(filterbin), curves=curves)
-    from csed.photometry.filters import named_filter
-
-    bands = list(source)
-    check_band_count(len(bands))
-    if repeated := [band for band, count in Counter(bands).items() if count > 1 and isinstance(band, str)]:
-        raise InputError(f"the filter {repeated[0]} is named twice")
-    return tuple(band if isinstance(band, Filter) else named_filter(band) for band in bands)
+    return as_filters(source)
 
 
 def load_conventions(name: str, library: Library) -> Conventions:

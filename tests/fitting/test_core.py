@@ -14,7 +14,7 @@ from plain_sum import PlainSum, observe, random_library
 
 from csed import NoFitError
 from csed.compiled import core, instruction_sets
-from csed.fitting.pairs import partner_ranges
+from csed.inference.pairs import partner_ranges
 from csed.models.conventions import Conventions
 
 # Single precision moves a value by up to a thousandth of a bin, and a sum of weights by about 1e-5.

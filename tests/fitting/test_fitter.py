@@ -9,9 +9,9 @@ from astropy.cosmology import FlatLambdaCDM, Planck18
 
 import csed
 from csed.cli import main
-from csed.fitting.percentiles import percentile_positions
 from csed.models.projection import project
 from csed.photometry.cosmology import FlatCosmology, as_cosmology
+from csed.posterior.percentiles import percentile_positions
 from csed.threads import thread_count, usable_cores
 
 SCALED = ("log_mstar", "log_sfr", "log_ldust", "log_mdust", "log_sfr_10myr", "log_mformed")

@@ -5,8 +5,8 @@ import pytest
 from scipy.stats import chi2
 
 from csed import Fitter
-from csed.fitting.goodness import chi2_limit, chi2_terms
 from csed.mocks.draw import draw_mocks
+from csed.posterior.goodness import chi2_limit, chi2_terms
 
 
 @pytest.mark.parametrize("bands", [1, 5, 8, 25, 1000])

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from csed import Fitter, InputError
 from csed.catalog_loader import load_catalog
-from csed.fitting.ensemble import ALWAYS_KEPT, THINNING_ERROR, thinned, weighted_percentiles
-from csed.fitting.sfh import StarFormationHistory
-from csed.fitting.times import Times
+from csed.posterior.ensemble import ALWAYS_KEPT, THINNING_ERROR, thinned, weighted_percentiles
+from csed.posterior.sfh import StarFormationHistory
+from csed.posterior.times import Times
 
 
 def plain_percentile(values, weights, level):

@@ -1,1 +1,3 @@
-py.extension_module('_core', core_source, subdir: 'csed/_avx512', c_args: ['-mavx512f', '-mfma'], kwargs: core)
+foreach name, source : core_sources
+  py.extension_module(name, source, subdir: 'csed/_avx512', c_args: ['-mavx512f', '-mfma'], kwargs: core)
+endforeach

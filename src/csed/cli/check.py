@@ -46,7 +46,7 @@ def _read(arguments: argparse.Namespace) -> Catalog:
     if arguments.library is None:
         return catalog_options.read(arguments, None)
     library = load_library(arguments.library)
-    catalog = catalog_options.read(arguments, library.conventions, curves=library.emission is not None)
+    catalog = catalog_options.read(arguments, library.conventions, curves=library.has_spectra)
     library.projector(catalog.filters, library.conventions, 1)
     return catalog
 

@@ -80,7 +80,7 @@ def _fit(arguments: argparse.Namespace, threads: int | None, pool: Pool | None) 
     else:
         library = named(arguments.library)
     conventions = library.conventions.with_cosmology(arguments.cosmology)
-    read = partial(catalog_options.read, arguments, conventions, curves=library.emission is not None)
+    read = partial(catalog_options.read, arguments, conventions, curves=library.has_spectra)
     if stored and folder.is_of_0_2:
         catalog = own_catalog(stored, arguments.catalog, read, arguments.error_floor, arguments.unit)
     else:

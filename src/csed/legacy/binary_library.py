@@ -66,6 +66,8 @@ class BinaryLibrary:
     def source(self) -> str:
         return os.pathsep.join(map(str, self.paths))
 
+    has_spectra, model = True, None
+
     @property
     def description(self) -> str:
         return f"{self.files[0].version.name} MAGPHYS files {', '.join(path.name for path in self.paths)}"

@@ -11,11 +11,11 @@ import numpy as np
 
 from csed.arrays import Floats
 from csed.errors import InputError
-from csed.fitting.goodness import chi2_limit
-from csed.fitting.posterior import DETECTION_SIGMA
 from csed.legacy.fit_layout import BLOCKS
 from csed.legacy.fitfile import FitFile, read_fit
 from csed.models.parameters import PARAMETERS
+from csed.posterior.goodness import chi2_limit
+from csed.posterior.posterior import DETECTION_SIGMA
 from csed.survey.table import ESTIMATES, Layout, Records, Row
 
 _CHUNK = 10_000  # rows that are held as Python objects

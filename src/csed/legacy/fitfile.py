@@ -14,7 +14,6 @@ import numpy as np
 
 from csed.arrays import Bools, Floats, Ints
 from csed.errors import InputError
-from csed.fitting.percentiles import percentile_positions
 from csed.legacy import band_names, text
 from csed.legacy.fit_layout import (
     BEST_FIT,
@@ -27,10 +26,11 @@ from csed.legacy.fit_layout import (
     parameter_name,
 )
 from csed.legacy.versions import HIGHZ, LUMINOSITY_PER_JANSKY, NEARBY, MagphysCosmology, Version
+from csed.posterior.percentiles import percentile_positions
 
 if TYPE_CHECKING:
-    from csed.fitting.posterior import Posterior
     from csed.photometry.catalog import Catalog
+    from csed.posterior.posterior import Posterior
 
 _FIRST_LINE = b"# OBSERVED FLUXES (and errors):"
 _DISTRIBUTIONS = b"# MARGINAL PDF HISTOGRAMS FOR EACH PARAMETER......\n"
@@ -239,9 +239,9 @@ def format_fit(
     measured = int(np.count_nonzero(fitted & (given[0] > 0) & ~galaxy.upper_limit))
     summary = [posterior.i_sfh, posterior.i_ir, posterior.chi2 / max(measured, 1), galaxy.redshift]
     best = {name: 10**value if name in LINEAR else value for name, value in posterior.best.items()}
-    if posterior.stars.values["log_ssfr"][posterior.best_star] == -np.inf:
+    if posterior.stars.values["log_ssfr"][posterior.sums.best_star] == -np.inf:
         best |= {"log_ssfr": 0.0, "log_sfr": 0.0}
-    best |= {name: float(values[posterior.best_star]) for name, values in added.items()}
+    best |= {name: float(values[posterior.sums.best_star]) for name, values in added.items()}
     columns = BEST_FIT[version.name]
     bands = band_names.short_names([band.name for band in posterior.filters])
     names = b" #   " + text.names_field(bands, band_names.WIDTH).rstrip()
@@ -263,8 +263,8 @@ def format_fit(
 
 def _format_block(block: Block, posterior: Posterior, added: Mapping[str, Floats]) -> bytes:
     if block.name in added:
-        values = added[block.name][posterior.weights.index]
-        values, probability = np.sort(values), posterior.weights.probability[np.argsort(values)]
+        values = added[block.name][posterior.sums.stars]
+        values, probability = np.sort(values), posterior.sums.star_probability[np.argsort(values)]
     else:
         values, probability = posterior.pdf(block.name)
     # The end rows take what lies beyond them.

@@ -33,6 +33,8 @@ class MagnitudeLibrary:
     def source(self) -> str:
         return str(self.folder)
 
+    has_spectra, model = False, None
+
     @property
     def description(self) -> str:
         return f"{self.version.name} MAGPHYS .lbr files in {self.folder.name}"

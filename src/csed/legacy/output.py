@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from csed import __version__
 from csed.arrays import Floats
 from csed.errors import InputError
-from csed.fitting.posterior import Posterior
 from csed.legacy import text
 from csed.legacy.binary_library import BinaryLibrary
 from csed.legacy.export import AsMagphys
@@ -21,6 +20,7 @@ from csed.legacy.versions import HIGHZ, Version, version_of
 from csed.models.conventions import Conventions
 from csed.models.library import Library
 from csed.photometry.catalog import Catalog
+from csed.posterior.posterior import Posterior
 
 if TYPE_CHECKING:
     from csed.survey.ledger import Ledger
@@ -97,9 +97,9 @@ class MagphysFiles:
         if self._spectra:
             models, writer = self._spectra
             redshift = posterior.galaxy.redshift
-            pair = models.pair(posterior.best_star, posterior.best_dust, max(redshift, 0))
+            pair = models.pair(posterior.sums.best_star, posterior.sums.best_dust, max(redshift, 0))
             self.ledger.write(
-                f"{posterior.galaxy.id}.sed", writer.format(*pair, posterior.best_mass, redshift)
+                f"{posterior.galaxy.id}.sed", writer.format(*pair, posterior.sums.scale, redshift)
             )
         return {}
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from csed.errors import CsedWarning, InputError, NoFitError
 from csed.fitter import Fitter
-from csed.fitting.posterior import Posterior
 from csed.legacy import lbr, zlibs
 from csed.legacy.binary import BinaryFile, Model, open_binary
 from csed.legacy.binary_library import ENVIRONMENT, check_pair, stellar_table
@@ -25,6 +24,7 @@ from csed.models.projection import Integrator
 from csed.photometry.catalog import MIN_REDSHIFT, Catalog
 from csed.photometry.cosmology import AstropyCosmology, Cosmology
 from csed.photometry.rules import RULES
+from csed.posterior.posterior import Posterior
 from csed.threads import thread_count
 
 ZLIBS = Path("zlibs.dat")
@@ -148,7 +148,7 @@ def _best_spectrum(version: Version, posterior: Posterior) -> bytes | None:
             return None
     *stellar, dust = (_binary(variable, version) for variable in ENVIRONMENT)
     # The numbers start again in the second file, which is the place to look first if they have done so.
-    if (np.diff(posterior.stars.number[: posterior.best_star + 1]) <= 0).any():
+    if (np.diff(posterior.stars.number[: posterior.sums.best_star + 1]) <= 0).any():
         stellar.reverse()
     star = {"zmet": "metallicity", "tauv": "tau_v", "mu": "mu", "fmu": "fmu_sfh"}
     grains = {"fmu": "fmu_ir", "t_w": "t_warm", "t_c": "t_cold"}
@@ -156,7 +156,7 @@ def _best_spectrum(version: Version, posterior: Posterior) -> bytes | None:
     return writer.format(
         _find(stellar, posterior.i_sfh, {field: posterior.best[name] for field, name in star.items()}),
         _find([dust], posterior.i_ir, {field: posterior.best[name] for field, name in grains.items()}),
-        posterior.best_mass,
+        posterior.sums.scale,
         posterior.galaxy.redshift,
     )
 

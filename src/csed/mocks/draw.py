@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from csed.arrays import Bools, Floats, Ints
 from csed.errors import InputError
-from csed.fitting.times import Times
 from csed.loaders import PathLike, load_filters, load_library
 from csed.models.built import BuiltLibrary
 from csed.models.conventions import Conventions
@@ -21,6 +20,7 @@ from csed.models.projection import project
 from csed.photometry.bands import Filter
 from csed.photometry.catalog import MAX_REDSHIFT, Catalog
 from csed.photometry.rules import TABLE, Reading, Rules
+from csed.posterior.times import Times
 
 LOG_MASS_RANGE = (9.0, 11.5)
 MAX_MOCKS = 1_000_000

@@ -8,10 +8,10 @@ import numpy as np
 from csed.arrays import Floats
 from csed.errors import InputError
 from csed.files import atomic
-from csed.fitting.times import FIRST, STEP
 from csed.io.sources import load_columns
 from csed.io.spellings import has_role
 from csed.mocks.draw import Mocks
+from csed.posterior.times import FIRST, STEP
 
 if TYPE_CHECKING:
     from astropy.table import Table

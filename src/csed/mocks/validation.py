@@ -83,7 +83,7 @@ def validate(fitter: Fitter, mocks: Mocks) -> Validation:
     rows, good_fit, summaries = map(np.array, zip(*fits, strict=True))
     scores = {
         parameter.name: Score(parameter, mocks.truth[parameter.name][rows], summaries[:, column])
-        for column, parameter in enumerate(fitter.library.parameters)
+        for column, parameter in enumerate(fitter.parameters)
         if parameter.name in mocks.truth
     }
     return Validation(scores, good_fit)

@@ -24,16 +24,22 @@ def two_component(
     slope_ism: Floats | float = 0.7,
     slope_bc: Floats | float = 1.3,
     bump: Floats | float = 0.0,
+    patchiness: Floats | float = 0.0,
 ) -> tuple[Floats, Floats]:
-    """MAGPHYS's two power laws, with a 2175 Å bump that adds `bump` times the V-band depth."""
+    """MAGPHYS's two power laws, with a 2175 Å bump that adds `bump` times the V-band depth.
+
+    With `patchiness`, the diffuse medium's depth varies from star to star as a gamma distribution, whose
+    variance is that many times its squared mean.
+    """
     blueness = np.log(V_BAND / wavelength)
     extra = bump * drude(wavelength, BUMP_CENTRE, BUMP_WIDTH)
     # The bump's wing reaches the V band, where the depth must stay tau_v.
     depth = tau_v / (1 + bump * drude(V_BAND, BUMP_CENTRE, BUMP_WIDTH))
-    return (
-        mu * depth * (np.exp(slope_ism * blueness) + extra),
-        (1 - mu) * depth * (np.exp(slope_bc * blueness) + extra),
-    )
+    diffuse = mu * depth * (np.exp(slope_ism * blueness) + extra)
+    if np.any(patchiness):
+        patchiness = np.maximum(patchiness, 1e-6)
+        diffuse = np.log1p(patchiness * diffuse) / patchiness
+    return diffuse, (1 - mu) * depth * (np.exp(slope_bc * blueness) + extra)
 
 
 LAWS = {"two_component": two_component}

@@ -11,6 +11,7 @@ from csed.arrays import Floats
 from csed.errors import InputError
 from csed.models import store
 from csed.models.built import DUST, MEMBERS, STARS, BuiltLibrary
+from csed.models.flexible import FlexibleLibrary
 from csed.models.grids import STELLAR_WAVELENGTH
 from csed.models.parameters import Parameter
 from csed.models.priors import uniform_variates
@@ -19,7 +20,9 @@ from csed.models.recipe import Recipe, Source, read_recipe
 BATCH = 2048
 
 
-def build_library(recipe: Source, out: str | os.PathLike[str], *, overwrite: bool = False) -> BuiltLibrary:
+def build_library(
+    recipe: Source, out: str | os.PathLike[str], *, overwrite: bool = False
+) -> BuiltLibrary | FlexibleLibrary:
     """Build a library of models.
 
     Parameters
@@ -33,7 +36,7 @@ def build_library(recipe: Source, out: str | os.PathLike[str], *, overwrite: boo
 
     Returns
     -------
-    BuiltLibrary
+    Library
         For the ``library`` argument of `Fitter`, which also takes `out`.
     """
     out = Path(out).resolve()
@@ -45,7 +48,12 @@ def build_library(recipe: Source, out: str | os.PathLike[str], *, overwrite: boo
         scratch.mkdir()
         # Whatever overflows or is undefined is refused by name once the models are made.
         with np.errstate(all="ignore"):
-            _write(parsed, scratch)
+            # Every part of the recipe is read before the slow work begins.
+            _ = parsed.description, parsed.model
+            listings = {} if parsed.is_flexible else _write_members(parsed, scratch)
+        for name, array in parsed.inputs.items():
+            np.save(scratch / f"{name}.npy", array)
+        store.seal(scratch, {"recipe": parsed.table, **listings})
         for path in replaced:
             path.unlink()
         scratch.replace(out)
@@ -53,7 +61,7 @@ def build_library(recipe: Source, out: str | os.PathLike[str], *, overwrite: boo
         raise InputError(f"{'recipe' if isinstance(recipe, Mapping) else recipe}: {error}") from None
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-    return BuiltLibrary(out)
+    return FlexibleLibrary(out) if parsed.is_flexible else BuiltLibrary(out)
 
 
 def _replaced(out: Path, overwrite: bool) -> list[Path]:
@@ -74,10 +82,10 @@ def _replaced(out: Path, overwrite: bool) -> list[Path]:
     return present
 
 
-def _write(recipe: Recipe, folder: Path) -> None:
-    # Every part of the recipe is read before the slow work begins.
+def _write_members(recipe: Recipe, folder: Path) -> dict[str, dict[str, list]]:
+    """Returns what the manifest says of them."""
     (star_count, dust_count), (star_extra, dust_extra) = recipe.counts, recipe.extra
-    conventions, _ = recipe.conventions, recipe.description
+    conventions = recipe.conventions
     shape = len(STELLAR_WAVELENGTH), star_count
     if (needed := 4 * shape[0] * shape[1]) > shutil.disk_usage(folder).free:
         raise InputError(f"stars.count needs {needed / 1e9:.1f} GB, more than is free in {folder.parent}")
@@ -111,12 +119,10 @@ def _write(recipe: Recipe, folder: Path) -> None:
         "dust.variates": dust_variates,
         "dust.values": np.array(list(dust.values())),
         **{f"basis.{name}": array for name, array in vars(basis).items()},
-        **recipe.inputs,
     }
     for name, array in arrays.items():
         np.save(folder / f"{name}.npy", array)
-    contents = {"stars": _listing(stars, star_extra), "dust": _listing(dust, dust_extra)}
-    store.seal(folder, {"recipe": recipe.table, **contents})
+    return {"stars": _listing(stars, star_extra), "dust": _listing(dust, dust_extra)}
 
 
 def _require_finite(section: str, values: Mapping[str, Floats]) -> None:

@@ -20,6 +20,7 @@ from csed.models.parameters import Parameter
 from csed.models.priors import uniform_variates
 from csed.models.projection import DenseSpectra, lattice_projector
 from csed.models.recipe import Recipe
+from csed.models.sed_model import SEDModel
 from csed.models.stars import DrawnHistories, StellarPrior
 from csed.photometry.bands import Filter
 lazy from csed.models.builtin import open_library
@@ -42,6 +43,8 @@ class BuiltLibrary:
     star_variates, dust_variates
         The point of the unit cube that each member comes from, of shape (models, dimensions).
     """
+
+    has_spectra = True
 
     def __init__(self, folder: Path, name: str | None = None) -> None:
         self.folder, self._name = folder.resolve(), name
@@ -115,6 +118,12 @@ class BuiltLibrary:
         prior = self._recipe.dust
         self._check(prior(self.dust_variates[:8])[0], self.emission.dust)
         return prior
+
+    @cached_property
+    def model(self) -> SEDModel:
+        """Its priors and physics."""
+        _ = self.stellar_prior, self.dust_prior  # which check that no family has changed
+        return self._recipe.model
 
     def draw(self, stars: int, dust: int, seed: int) -> Emission:
         """New models from the library's priors. Whatever the seed, they are not its members."""

@@ -12,6 +12,7 @@ from csed.cache import cache_folder
 from csed.errors import InputError
 from csed.models import store
 from csed.models.built import BuiltLibrary, digest
+from csed.models.flexible import FlexibleLibrary
 from csed.models.recipe import SHIPPED, read_recipe, shipped_recipe, shipped_versions
 lazy from csed.models.build import build_library
 
@@ -21,13 +22,18 @@ def is_library(source: str | os.PathLike[str]) -> bool:
     return bool(shipped_recipe(source)) or Path(source, store.MANIFEST).is_file()
 
 
-def open_library(source: str | os.PathLike[str]) -> BuiltLibrary:
+def open_library(source: str | os.PathLike[str]) -> BuiltLibrary | FlexibleLibrary:
     """A shipped library by name, such as ``classic`` or ``classic@1``, or a built one by its folder."""
     if not is_library(source):
         hint = "; build it first with `csed library build`" if Path(source).suffix == ".toml" else ""
         names = ", ".join(shipped_versions() if "@" in str(source) else SHIPPED)
         raise InputError(f"library {os.fspath(source)!r} is not a folder, nor one of {names}{hint}")
-    return _cached(str(source), cache_folder()) if shipped_recipe(source) else BuiltLibrary(Path(source))
+    return _cached(str(source), cache_folder()) if shipped_recipe(source) else open_folder(Path(source))
+
+
+def open_folder(folder: Path) -> BuiltLibrary | FlexibleLibrary:
+    """The library that `build_library` wrote."""
+    return BuiltLibrary(folder) if "stars" in store.read(folder)[0] else FlexibleLibrary(folder.resolve())
 
 
 def shipped_name(fingerprint: str) -> str | None:
@@ -36,8 +42,10 @@ def shipped_name(fingerprint: str) -> str | None:
 
 
 @lru_cache
-def _cached(name: str, cache: Path) -> BuiltLibrary:
-    table = read_recipe(name).table
+def _cached(name: str, cache: Path) -> BuiltLibrary | FlexibleLibrary:
+    if (recipe := read_recipe(name)).is_flexible:
+        return FlexibleLibrary(name)
+    table = recipe.table
     folder = cache / f"{table['name']}-v{table['version']}-{digest(table)[:8]}-format{store.FORMAT}"
     with suppress(store.DamagedError):
         return BuiltLibrary(folder, name)

@@ -42,7 +42,7 @@ class Conventions:
         For the parameters that do not use bins centred on multiples of their resolution.
     coarseness
         How far, relative to ``classic``, a galaxy from the priors lies from the nearest model. See
-        `csed.fitting.goodness`.
+        `csed.posterior.goodness`.
     """
 
     name: str = "csed"

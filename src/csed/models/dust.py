@@ -124,14 +124,7 @@ def grains(
     pah = (1 - fmu) * pah_bc + DIFFUSE_PAH * diffuse_rest
     hot = (1 - fmu) * hot_bc + DIFFUSE_HOT * diffuse_rest
     cold, warm_bc, warm_ism = fmu * xi_cold_ism, (1 - fmu) * xi_warm_bc, DIFFUSE_WARM * diffuse_rest
-    parts: list[Greybody | Template] = [
-        Template(pah, _pah_spectrum(wavelength.astype(float).tobytes())),
-        Greybody(hot / 2, 130.0, 1.0),
-        Greybody(hot / 2, 250.0, 1.0),
-        Greybody(warm_bc, t_warm, 1.5),
-        Greybody(warm_ism, DIFFUSE_WARM_TEMPERATURE, 1.5),
-        Greybody(cold, t_cold, 2.0),
-    ]
+    parts = _parts(wavelength, pah, hot / 2, hot / 2, warm_bc, t_warm, warm_ism, cold, t_cold)
     # MAGPHYS high-z's definition, which weights the 45 K grains by 0.07 f_mu whatever their share.
     warm, fixed = warm_bc + warm_ism, 0.07 * fmu
     t_dust = (warm * t_warm + cold * t_cold + fixed * DIFFUSE_WARM_TEMPERATURE) / (warm + cold + fixed)
@@ -139,4 +132,52 @@ def grains(
     return Mixture(fmu, parts, {**totals, "xi_pah_bc": pah_bc, "xi_mir_bc": hot_bc})
 
 
-EMISSION = {"grains": grains}
+def ratios(
+    wavelength: Floats,
+    t_cold: Floats,
+    t_warm: Floats,
+    warm: Floats,
+    pah: Floats,
+    lukewarm: Floats,
+    hot: Floats,
+) -> Mixture:
+    """The same grains in any proportions.
+
+    `warm` is the luminosity of the warm grains over that of the cold. `pah`, `lukewarm` (130 K) and `hot`
+    (250 K) are luminosities over that of those two together.
+    """
+    large, fmu = 1 / (1 + pah + lukewarm + hot), 1 / (1 + warm)
+    pah, lukewarm, hot, warm, cold = (
+        large * pah,
+        large * lukewarm,
+        large * hot,
+        large * (1 - fmu),
+        large * fmu,
+    )
+    totals = {"xi_cold": cold, "xi_warm": warm, "xi_pah": pah, "xi_mir": lukewarm + hot}
+    parts = _parts(wavelength, pah, lukewarm, hot, warm, t_warm, 0 * cold, cold, t_cold)
+    return Mixture(fmu, parts, {**totals, "t_dust": t_warm + fmu * (t_cold - t_warm)})
+
+
+def _parts(
+    wavelength: Floats,
+    pah: Floats,
+    lukewarm: Floats,
+    hot: Floats,
+    warm: Floats,
+    t_warm: Floats,
+    diffuse_warm: Floats,
+    cold: Floats,
+    t_cold: Floats,
+) -> list[Greybody | Template]:
+    return [
+        Template(pah, _pah_spectrum(wavelength.astype(float).tobytes())),
+        Greybody(lukewarm, 130.0, 1.0),
+        Greybody(hot, 250.0, 1.0),
+        Greybody(warm, t_warm, 1.5),
+        Greybody(diffuse_warm, DIFFUSE_WARM_TEMPERATURE, 1.5),
+        Greybody(cold, t_cold, 2.0),
+    ]
+
+
+EMISSION = {"grains": grains, "ratios": ratios}

@@ -18,6 +18,7 @@ from csed.models.grids import AGE_EDGES
 from csed.models.priors import Family, dimensions, draw
 
 GYR = 1e9
+TREND_EDGES = (0.0, 0.01, 10**-1.5)  # the stars that ionise most, and the rest that ionise at all
 MAX_TABLE_AGE = 100.0  # Gyr; sets the histories of a table apart on one axis
 
 
@@ -57,7 +58,28 @@ def continuity(lookback: Floats, age: Floats, steps: Floats, first_bin: Floats |
     """
     first = np.minimum(first_bin, age / 3)
     ends = first * (age / first) ** np.linspace(0, 1, steps.shape[1] + 1)
-    rate = 10 ** -np.cumsum(np.insert(steps, 0, 0, axis=1), axis=1)
+    return _stepwise(lookback, ends, 10 ** -np.cumsum(np.insert(steps, 0, 0, axis=1), axis=1))
+
+
+def trend(lookback: Floats, age: Floats, rise: Floats, steps: Floats) -> Floats:
+    """Constant SFR in bins that reach back to the Big Bang, so that `age` is that of the universe.
+
+    The SFR goes as cosmic time to the power `rise`, with `steps` about that trend as in `continuity`.
+    """
+    edges, time = trend_bins(age, steps.shape[1] + 1)
+    return _stepwise(
+        lookback, edges[:, 1:], time**rise * 10 ** -np.cumsum(np.insert(steps, 0, 0, axis=1), axis=1)
+    )
+
+
+def trend_bins(age: Floats, count: int) -> tuple[Floats, Floats]:
+    """The edges of the bins of `trend` for a column of ages, and the cosmic time at their middles over `age`."""
+    older = TREND_EDGES[-1] * (age / TREND_EDGES[-1]) ** np.linspace(0, 1, count - 1)[1:]
+    edges = np.hstack([np.tile(TREND_EDGES, (len(age), 1)), older])
+    return edges, 1 - (edges[:, :-1] + edges[:, 1:]) / (2 * age)
+
+
+def _stepwise(lookback: Floats, ends: Floats, rate: Floats) -> Floats:
     # The cumulative mass is a sum of ramps, one for each change of rate.
     change = -np.diff(rate, append=0)
     return sum(
@@ -106,7 +128,9 @@ def log_normal(elapsed: Floats, duration: Floats, width: Floats | float = 0.5) -
     return ndtr(np.log(np.maximum(elapsed, 1e-30) / duration) / width)
 
 
-HISTORIES = {family.__name__: family for family in (exponential, delayed, rising, quenched, continuity)}
+HISTORIES = {
+    family.__name__: family for family in (exponential, delayed, rising, quenched, continuity, trend)
+}
 BURSTS = {family.__name__: family for family in (top_hat, gaussian, log_normal)}
 
 

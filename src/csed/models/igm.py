@@ -5,6 +5,10 @@ import numpy as np
 from csed.arrays import Floats
 
 LYMAN_LIMIT = 912.0  # Å
+REIONISATION, REIONISATION_WIDTH = (
+    7.7,
+    0.5,
+)  # its midpoint (Planck Collaboration 2020), and its e-folding in redshift
 
 # Wavelength (Å) and optical depth at redshift zero of each line of the Lyman series.
 _LINES, _DEPTHS = np.array(
@@ -163,3 +167,11 @@ def _continuum_depth(rest: Floats, redshift: float) -> Floats:
     terms = c * x**a * (np.clip(1 + redshift, start, end) ** b - np.clip(x, start, end) ** b)
     # The approximation for damped systems turns negative in X-rays.
     return np.maximum(terms.sum(axis=0), 0)
+
+
+def lyman_alpha_transmission(redshift: Floats | float) -> Floats | float:
+    """The share of a galaxy's own Lyman alpha line that neutral gas around it lets through.
+
+    It is the ionised share of the universe, a step about the `REIONISATION` redshift, but never quite zero.
+    """
+    return 0.02 + 0.98 / (1 + np.exp((redshift - REIONISATION) / REIONISATION_WIDTH))

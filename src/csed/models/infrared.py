@@ -1,7 +1,7 @@
 """Dust models from points of the unit cube: their spectra, masses, radio emission and the CMB."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from typing import ClassVar
@@ -14,7 +14,7 @@ from csed.errors import InputError
 from csed.models.conventions import SOLAR_LUMINOSITY
 from csed.models.dust import MICRON, Greybody, Mixture, Template, greybody, occupation, unit_luminosity
 from csed.models.grids import log_grid
-from csed.models.priors import Family, Prior, by_variate, draw, scalars
+from csed.models.priors import Family, Prior, dimensions, draw, scalars
 from csed.photometry.bands import LIGHT_SPEED
 
 DUST_WAVELENGTH = MICRON * log_grid([1.0, 3.0, 18.0, 5e3], [30, 200, 50])
@@ -73,7 +73,7 @@ class Basis:
 
     def fluxes(self, weights: Floats, redshift: float) -> Floats:
         """Of shape (bands, rows), for weights of shape (bands, wavelengths)."""
-        return _product(weights, self.basis_at(redshift).T)
+        return product(weights, self.basis_at(redshift).T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,23 +140,32 @@ class DustPrior:
     @property
     def dimensions(self) -> int:
         """How many variates a model needs."""
-        return len(self.variate_priors)
+        return sum(map(dimensions, self.sections))
 
     @property
-    def variate_priors(self) -> list[Prior]:
-        """The prior of each variate."""
-        return by_variate(self.emission.priors) + ([self.q_ir] * self.q_ir.dimensions if self.q_ir else [])
+    def sections(self) -> list[Mapping[str, Prior]]:
+        """The priors, in the groups that take their variates one after another."""
+        return [self.emission.priors, {"q_ir": self.q_ir} if self.q_ir else {}]
+
+    @property
+    def wavelength(self) -> Floats:
+        """Of the spectra, in Å."""
+        return _wavelength(bool(self.q_ir))
+
+    def mixture(self, drawn: Mapping[str, Floats]) -> tuple[dict[str, Floats], Mixture]:
+        """What is reported of the models that have these parameters, but for their masses, and their parts."""
+        mixture = self.emission(self.wavelength, drawn)
+        if not isinstance(mixture, Mixture):
+            raise InputError("dust.family must return a Mixture")
+        return {**drawn, **mixture.values, "fmu_ir": mixture.fmu}, mixture
 
     def __call__(self, variates: Floats) -> tuple[dict[str, Floats], Terms]:
         """The `Models.values` and spectra of the models at these points, of shape (models, `dimensions`)."""
         count = len(variates)
-        drawn = draw(self.emission.priors, variates)
-        mixture = self.emission(_wavelength(bool(self.q_ir)), drawn)
-        if not isinstance(mixture, Mixture):
-            raise InputError("dust.family must return a Mixture")
+        values, mixture = self.mixture(draw(self.emission.priors, variates))
         terms = self._terms(mixture.parts, count)
         mass, far_infrared = terms.sums(lambda piece: piece.totals)
-        values = scalars({**drawn, **mixture.values, "fmu_ir": mixture.fmu}, count)
+        values = scalars(values, count)
         values["log_mdust"] = np.log10(SMALL_GRAINS * mass)
         if self.q_ir:
             values["q_ir"] = np.broadcast_to(self.q_ir(variates[:, -1:])[:, 0], count)
@@ -194,7 +203,7 @@ class DustPrior:
         return pieces, [(row, part.share * (1 - above)), (row + 1, part.share * above)]
 
 
-def _product(weights: Floats, rows: Floats) -> Floats:
+def product(weights: Floats, rows: Floats) -> Floats:
     """``weights @ rows`` in single precision. Unlike BLAS's, its bits never depend on threads."""
     return core.weighted_sums(np.ascontiguousarray(weights, "f4"), np.ascontiguousarray(rows, "f4"), 1)
 
@@ -202,7 +211,7 @@ def _product(weights: Floats, rows: Floats) -> Floats:
 def _sums(per_row: Floats, rows: Ints, shares: Floats) -> Floats:
     """See `Terms.sums`. Terms in which all models have one row need no look-up."""
     common = (rows == rows[:, :1]).all(axis=1)
-    total = _product(per_row[:, rows[common, 0]], shares[common])
+    total = product(per_row[:, rows[common, 0]], shares[common])
     for term in np.flatnonzero(~common):
         found = per_row.take(rows[term], axis=1, mode="clip")
         found *= shares[term]

@@ -10,6 +10,7 @@ from csed.arrays import Bools, Floats, Ints
 from csed.models.conventions import Conventions
 from csed.models.parameters import PARAMETERS, Parameter
 from csed.photometry.bands import Filter
+lazy from csed.models.sed_model import SEDModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +52,6 @@ class BandFluxes:
         C-contiguous float32 of shape (bands, models): flux density times 4 pi D_L**2, in Lsun/Hz.
     max_age
         Stellar models older than this many years are left out.
-    weights
-        What multiplies a stellar and a dust spectrum to give those rows, each of shape (bands, wavelengths).
-        Only a projector that interpolates gives them.
     """
 
     stars: Models
@@ -63,7 +61,6 @@ class BandFluxes:
     star_flux: Floats
     dust_flux: Floats
     max_age: float = float("inf")
-    weights: tuple[Floats, Floats] | None = None
 
     def of_pairs(self, stars: Ints | int, dust: Ints | int) -> Floats:
         """The fluxes of one solar mass of some stellar models, each with a dust model: (bands, pairs)."""
@@ -155,7 +152,15 @@ class Library(Protocol):
 
     @property
     def emission(self) -> Emission | None:
-        """Its spectra and histories, or None if it has only magnitudes."""
+        """The spectra and histories of its members, or None if it has only magnitudes or no members."""
+
+    @property
+    def has_spectra(self) -> bool:
+        """Whether it has spectra and histories, and so needs the filters' curves. ``.lbr`` files have none."""
+
+    @property
+    def model(self) -> SEDModel | None:
+        """Its priors and physics, or None if it has only a list of models, as MAGPHYS's files do."""
 
     def projector(self, filters: Sequence[Filter], conventions: Conventions, threads: int) -> Projector:
         """A thread-safe function from a redshift to band fluxes, which may raise `NoFitError`."""

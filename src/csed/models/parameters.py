@@ -8,6 +8,9 @@ from numpy.typing import ArrayLike
 from csed.arrays import Floats, Ints
 
 LOG_SSFR_FLOOR = -13.0
+# A median among the most extreme 1% of a prior is at its edge. That is flagged for these parameters.
+EDGE_PARAMETERS = ("t_cold", "t_warm", "tau_v", "log_ssfr", "metallicity")
+EDGE_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,13 @@ PARAMETERS = {
         ),
         Parameter("log_mformed", "log10 mass of all stars ever formed", "solMass", scaled=True),
         Parameter("t_dust", "luminosity-weighted dust temperature", "K", 0.05),
+        Parameter("t50", "look-back time by which half of the mass had formed", "yr", 1e7),
+        Parameter("t90", "look-back time by which 90% of the mass had formed", "yr", 1e7),
+        Parameter("f_agn", "the nucleus's share of the rest-frame light at 8-1000 um", resolution=0.001),
+        Parameter("f_agn_mir", "the nucleus's share of the rest-frame light at 5-15 um", resolution=0.001),
+        Parameter(
+            "log_lagn", "log10 bolometric luminosity of the nucleus, if there is one", "solLum", scaled=True
+        ),
         Parameter("log_ml_h", "log10 stellar mass per H-band luminosity", "solMass/solLum"),
         Parameter("log_ml_k", "log10 stellar mass per K-band luminosity", "solMass/solLum"),
     )

@@ -91,10 +91,13 @@ class Populations:
         if log_u is None:
             return replace(self, ionising=ionising)
         per_photon = Nebulae.cloudy(data).spectra(log_u, self.metallicity)
-        absorbed = (AGE_EDGES[1:, None] < NEBULA_LIFETIME) & (STELLAR_WAVELENGTH < LYMAN_LIMIT)
-        spectra = self.spectra * np.where(absorbed, escape_fraction, 1)
-        spectra += ionising[:, :, None] * per_photon[:, None, :]
+        spectra = self.beyond_gas(escape_fraction) + ionising[:, :, None] * per_photon[:, None, :]
         return replace(self, spectra=spectra.astype(np.float32), ionising=ionising)
+
+    def beyond_gas(self, escape_fraction: float) -> Floats:
+        """The `spectra` without the ionising light that gas absorbs."""
+        absorbed = (AGE_EDGES[1:, None] < NEBULA_LIFETIME) & (STELLAR_WAVELENGTH < LYMAN_LIMIT)
+        return self.spectra * np.where(absorbed, escape_fraction, 1)
 
     @property
     def lines(self) -> tuple[Floats, Floats]:

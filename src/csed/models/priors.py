@@ -1,6 +1,7 @@
 """Priors, as maps from uniform variates to parameters, and the families of models that they drive."""
 
 import importlib
+import inspect
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -38,6 +39,9 @@ class Prior:
         Proportional to the probability density, or None if that is flat.
     size
         How many independent values a model has.
+    with_mass, with_redshift
+        How far the distribution moves for each dex of stellar mass and each unit of ln(1 + z), in standard
+        deviations of the normal variate behind it.
     """
 
     low: float
@@ -45,6 +49,8 @@ class Prior:
     log: bool = False
     density: Callable[[Floats], Floats] | None = None
     size: int = 1
+    with_mass: float = 0.0
+    with_redshift: float = 0.0
 
     @property
     def dimensions(self) -> int:
@@ -63,6 +69,13 @@ class Prior:
         total = np.cumsum(np.r_[0, self.density((points[:-1] + points[1:]) / 2)])
         return total / total[-1], points
 
+    def below(self, value: float) -> float:
+        """The probability of this value or less."""
+        if not self.dimensions:
+            return float(self.low <= value)
+        total, points = self._quantiles if self.density else ((0, 1), self.span)
+        return float(np.interp(math.log10(value) if self.log else value, points, total))
+
     def __call__(self, variates: Floats) -> Floats:
         """Values of shape (models, size), or (1, size) if fixed, from variates of shape (models, size)."""
         if not self.dimensions:
@@ -78,9 +91,9 @@ def dimensions(priors: Mapping[str, Prior]) -> int:
     return sum(prior.dimensions for prior in priors.values())
 
 
-def by_variate(priors: Mapping[str, Prior]) -> list[Prior]:
-    """The prior of each variate that `draw` takes."""
-    return [priors[name] for name in sorted(priors) for _ in range(priors[name].dimensions)]
+def by_variate(priors: Mapping[str, Prior]) -> list[tuple[str, Prior]]:
+    """The name and prior of each variate that `draw` takes."""
+    return [(name, priors[name]) for name in sorted(priors) for _ in range(priors[name].dimensions)]
 
 
 def draw(priors: Mapping[str, Prior], variates: Floats) -> dict[str, Floats]:
@@ -121,6 +134,14 @@ class Family:
     function: Callable[..., Any]
     priors: Mapping[str, Prior]
     arguments: tuple[str, ...]
+
+    @cached_property
+    def defaults(self) -> dict[str, float]:
+        """The parameters that the recipe leaves as `function` has them."""
+        parameters = inspect.signature(self.function).parameters.values()
+        return {
+            p.name: p.default for p in parameters if p.default is not p.empty and p.name not in self.priors
+        }
 
     def __call__(self, axis: Floats, values: Mapping[str, Floats]) -> Any:
         return self.function(axis, **{name: values[name] for name in self.arguments})

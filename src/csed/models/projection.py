@@ -2,20 +2,20 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import compress
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 import numpy as np
 
 from csed.arrays import Bools, Floats
 from csed.compiled import core
-from csed.errors import InputError, NoFitError
+from csed.errors import NoFitError
 from csed.models.conventions import Conventions
+from csed.models.coverage import Coverage
 from csed.models.library import BandFluxes, Emission, Projector, Spectra
 from csed.photometry.bands import Filter, band_weights
-from csed.photometry.catalog import MAX_REDSHIFT
 from csed.threads import shared_cache
 
 LATTICE_STEP = 0.002  # in ln(1 + z)
@@ -24,7 +24,6 @@ STEPS_ACROSS_BAND = 48
 JANSKY_IN_CGS = 1e-23  # a line's flux in erg/s/cm2 takes the place of a flux density in Jy
 
 _Source = Callable[[Bools, float], Floats]  # the fluxes of all models in some bands at a redshift
-_Part = Literal["weights", "fluxes"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,14 +70,10 @@ class Integrator:
                 )
         return weights * rules.igm(grid, redshift) if rules.igm and not self.is_dust else weights
 
-    def integrate(self, bands: Bools, redshifts: Floats) -> tuple[Floats, Floats]:
-        """The `weights` at each redshift, and the `fluxes` that they give."""
-        weights = np.array([self.weights(bands, redshift) for redshift in redshifts])
-        return weights, self.spectra.project(weights, redshifts, self.threads)
-
     def fluxes(self, bands: Bools, redshifts: Floats) -> Floats:
         """Of shape (redshifts, bands, models)."""
-        return self.integrate(bands, redshifts)[1]
+        weights = np.array([self.weights(bands, redshift) for redshift in redshifts])
+        return self.spectra.project(weights, redshifts, self.threads)
 
 
 def integrators(
@@ -99,40 +94,14 @@ def fill_lines(star_flux: Floats, bands: Iterable[Filter], values: Mapping[str, 
     return star_flux
 
 
-class _Coverage:
-    """Refuses bands about which a library says nothing, and which would otherwise get a flux of zero."""
-
-    def __init__(self, emission: Emission, filters: Sequence[Filter]) -> None:
-        self.longest = float(emission.dust_emission.wavelength[-1])
-        self.reach: dict[str, float] = {}
-        for band in filters:
-            if band.line and f"l_{band.line}" not in emission.stars.values:
-                raise InputError(f"the library has no {band.line} line to compare {band.name} with")
-            if band.fitted and not band.line:
-                signal = np.cumsum(np.abs(band.response) * np.gradient(np.log(band.wavelength)))
-                blue, red = np.interp([0.01, 0.99], signal / signal[-1], band.wavelength)
-                if blue < emission.starlight.wavelength[0]:
-                    raise InputError(f"{band.name} lies below the shortest wavelength of the models")
-                self.reach[band.name] = red
-        if reason := self.fault(MAX_REDSHIFT):
-            raise InputError(reason)
-
-    def fault(self, redshift: float) -> str | None:
-        """Why a fit at this redshift is impossible, if it is."""
-        for name, red in self.reach.items():
-            if red > self.longest * (1 + redshift):
-                return (
-                    f"{name} lies beyond the models, which end at {self.longest / 1e4:g} micron in the rest "
-                    "frame: switch the band off, or use a library with radio emission"
-                )
-        return None
-
-
 def checked_projector(
     emission: Emission, filters: Sequence[Filter], conventions: Conventions, stars: _Source, dust: _Source
 ) -> Projector:
     """Joins sources of stellar and of dust fluxes, and refuses bands that the models do not cover."""
-    coverage = _Coverage(emission, filters)
+    lines = [name.removeprefix("l_") for name in emission.stars.values if name.startswith("l_")]
+    coverage = Coverage(
+        filters, emission.starlight.wavelength[0], emission.dust_emission.wavelength[-1], lines
+    )
 
     def at(redshift: float) -> BandFluxes:
         if reason := coverage.fault(redshift):
@@ -171,22 +140,21 @@ class _Lattice:
         # A catalogue is fitted in order of redshift, so only the latest nodes are wanted again.
         self.nodes = shared_cache(self._integrate, 2 if self.batch > 1 else 8)
 
-    def _integrate(self, batch: int) -> tuple[Bools, dict[_Part, Floats]]:
+    def _integrate(self, batch: int) -> tuple[Bools, Floats]:
         # A galaxy uses nodes on both sides of it, so take every band that is wanted one step further out.
         redshifts = np.expm1(self.step * np.arange(batch * self.batch - 1, (batch + 1) * self.batch + 1))
         bands = self.integrator.sees(redshifts[0]) | self.integrator.sees(redshifts[-1])
-        weights, fluxes = self.integrator.integrate(bands, redshifts[1:-1])
-        return bands, {"weights": weights.astype(np.float32), "fluxes": fluxes}
+        return bands, self.integrator.fluxes(bands, redshifts[1:-1])
 
-    def _node(self, part: _Part, node: int, wanted: Bools) -> Floats:
-        bands, parts = self.nodes(node // self.batch)
-        rows = parts[part][node % self.batch]
+    def _node(self, node: int, wanted: Bools) -> Floats:
+        bands, fluxes = self.nodes(node // self.batch)
+        rows = fluxes[node % self.batch]
         return rows if np.array_equal(bands, wanted) else rows[wanted[bands]]
 
-    def at(self, wanted: Bools, redshift: float, part: _Part = "fluxes") -> Floats:
+    def at(self, wanted: Bools, redshift: float) -> Floats:
         share, node = math.modf(math.log1p(redshift) / self.step)
-        below = self._node(part, int(node), wanted)
-        return core.blend(below, self._node(part, int(node) + 1, wanted), share) if share else below
+        below = self._node(int(node), wanted)
+        return core.blend(below, self._node(int(node) + 1, wanted), share) if share else below
 
 
 def _lattice_step(filters: Sequence[Filter], spectra: Spectra, step: float) -> float:
@@ -209,15 +177,4 @@ def lattice_projector(
         starlight, _lattice_step(filters, emission.starlight, LINES_STEP if lines else LATTICE_STEP)
     )
     dust = _Lattice(dust_emission, _lattice_step(filters, emission.dust_emission, LATTICE_STEP))
-    checked = checked_projector(emission, filters, conventions, stars.at, dust.at)
-
-    @lru_cache(1)
-    def at(redshift: float) -> BandFluxes:
-        fluxes = checked(redshift)
-        weights = (
-            stars.at(fluxes.sees_stars, redshift, "weights"),
-            dust.at(fluxes.sees_dust, redshift, "weights"),
-        )
-        return replace(fluxes, weights=weights)
-
-    return at
+    return lru_cache(1)(checked_projector(emission, filters, conventions, stars.at, dust.at))

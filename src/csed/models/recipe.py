@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property
-from itertools import combinations
+from itertools import chain, combinations
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +21,15 @@ from csed.models.attenuation import LAWS
 from csed.models.conventions import Conventions
 from csed.models.dust import EMISSION
 from csed.models.grids import AGE_EDGES
-from csed.models.histories import BURSTS, GYR, HISTORIES, HistoryTable
+from csed.models.histories import BURSTS, GYR, HISTORIES, HistoryTable, trend
 from csed.models.infrared import DustPrior
 from csed.models.nebulae import DATA
 from csed.models.parameters import PARAMETERS, Parameter
 from csed.models.populations import Populations
 from csed.models.priors import Family, Prior, imported
+from csed.models.recipe_model import completed
 from csed.models.sections import Section
+from csed.models.sed_model import OTHERS, SEDModel
 from csed.models.stars import StellarPrior
 from csed.photometry.cosmology import Cosmology, as_cosmology
 
@@ -35,7 +37,9 @@ SHIPPED = {path.stem: path for path in sorted((DATA / "recipes").glob("*.toml"))
 # Version 1 of the shipped libraries, which stored runs need: its recipes and tables, and its escape fraction.
 VERSION_1, VERSION_1_ESCAPE_FRACTION = DATA / "v1", 0.3
 SECTIONS = ("stars", "history", "bursts", "attenuation", "nebular", "dust", "radio", "fit")
-FAMILY_FREE = ("count", "cmb", "rate", "mass", "birth_cloud_time")  # keys that any family keeps
+FLEXIBLE_SECTIONS = ("agn", "mass", "noise")
+IGM = {"madau": igm.transmission, "inoue": igm.inoue_transmission}
+FAMILY_FREE = ("count", "cmb", "balance", "rate", "mass", "birth_cloud_time")  # keys that any family keeps
 MAX_MODELS = 50_000_000
 OLDEST = math.floor(AGE_EDGES[-1] / GYR * 10) / 10  # Gyr
 
@@ -56,6 +60,9 @@ LIMITS = {
     "slope_ism": (0, 4),
     "slope_bc": (0, 4),
     "bump": (0, 10),
+    "patchiness": (0, 10),
+    "rise": (-10, 20),
+    **dict.fromkeys(("warm", "pah", "lukewarm", "hot"), (0, 1e3)),
 }
 DEFINITIONS = {
     "slope_ism": "power of 1/wavelength in the diffuse medium's optical depth",
@@ -146,13 +153,40 @@ class Recipe:
 
     @cached_property
     def _top(self) -> Section:
-        Section(self.table).only(["name", "version", "seed", "base", *SECTIONS])
+        Section(self.table).only(["name", "version", "seed", "base", *SECTIONS, *FLEXIBLE_SECTIONS])
         # A section is switched off by setting it to false.
         return Section({key: value for key, value in self.table.items() if value is not False})
 
     @cached_property
     def _stars(self) -> Section:
-        return self._top.section("stars").only(["count", "metallicity", "populations"])
+        return self._top.section("stars").only(
+            ["count", "metallicity", "populations", *self._others("stars")]
+        )
+
+    @property
+    def is_flexible(self) -> bool:
+        """Whether it is for the sampler alone: a recipe that gives no ``count`` of models to store."""
+        return "count" not in self._top.section("stars")
+
+    def _others(self, section: str) -> list[str]:
+        return [*OTHERS[section]] if self.is_flexible else []
+
+    @cached_property
+    def model(self) -> SEDModel:
+        """All its priors and physics."""
+        model = SEDModel(self.stars, self.dust, self.conventions, tuple(chain(*self.extra)), self.is_flexible)
+        if self.is_flexible:
+            return completed(model, self._top)
+        moving = [name for name, prior in model.variates if prior.with_mass or prior.with_redshift]
+        for name in (
+            *moving,
+            *filter(self._top.__contains__, FLEXIBLE_SECTIONS),
+            *["trend"] * model.follows_trend,
+        ):
+            raise InputError(
+                f'{name} as given here needs the sampler alone: use base = "general", and no stars.count'
+            )
+        return model
 
     @property
     def description(self) -> str:
@@ -182,13 +216,16 @@ class Recipe:
     @cached_property
     def conventions(self) -> Conventions:
         """How the library is fitted."""
-        fit = self._top.section("fit", {}).only(["window", "ceilings", "cosmology", "coarseness"])
+        fit = self._top.section("fit", {}).only(["window", "ceilings", "cosmology", "coarseness", "igm"])
         ceilings = fit.section("ceilings", {})
+        if (medium := fit.get("igm", str, "text", "madau")) not in IGM:
+            fit.refuse("igm", f"must be {' or '.join(IGM)}, not {medium!r}")
         return Conventions(
-            window=fit.number("window", (1e-3, 1), Conventions.window),
+            window=fit.number("window", (1e-3, 1), 1 if self.is_flexible else Conventions.window),
+            star_limit=math.inf if self.is_flexible else Conventions.star_limit,
             ceilings={name: ceilings.number(name) for name in ceilings.table},
             coarseness=fit.number("coarseness", (1e-3, 1e3), Conventions.coarseness),
-            igm=igm.transmission,
+            igm=IGM[medium],
         ).with_cosmology(_cosmology(fit))
 
     @cached_property
@@ -197,6 +234,7 @@ class Recipe:
         populations, history = self._populations(), self._history()
         table = history.function
         age = float(table.age.max()) if isinstance(table, HistoryTable) else history.priors["age"].high
+        age = self.conventions.cosmology.age(0.0) / GYR if table is trend else age
         if age * GYR > populations.max_age.min() * (1 + 1e-6):
             oldest = populations.max_age.min() / GYR
             raise InputError(f"history.age reaches {age:g} Gyr, but stars.populations end at {oldest:g} Gyr")
@@ -212,7 +250,9 @@ class Recipe:
             self._top.section("radio").only(["q_ir"]).prior("q_ir", (-2, 6)) if "radio" in self._top else None
         )
         return DustPrior(
-            dust.family(EMISSION, LIMITS, others=["count", "cmb"]), q_ir, dust.flag("cmb", False)
+            dust.family(EMISSION, LIMITS, others=["count", "cmb", *self._others("dust")]),
+            q_ir,
+            dust.flag("cmb", False),
         )
 
     @property
@@ -271,12 +311,23 @@ class Recipe:
             populations = user_files.read_populations(source, self.folder)
         if "nebular" not in self._top:
             return populations.with_gas(escape_fraction)
-        nebular = self._top.section("nebular").only(["log_u", "escape_fraction"])
+        nebular = self._top.section("nebular").only({"log_u", "escape_fraction", *self._others("nebular")})
         escape_fraction = nebular.number("escape_fraction", _SHARE, escape_fraction)
+        if self.is_flexible:
+            return replace(
+                populations.with_gas(escape_fraction),
+                spectra=populations.beyond_gas(escape_fraction).astype(np.float32),
+            )
         return populations.with_gas(escape_fraction, nebular.number("log_u", (-4, -1), -3), data)
 
     def _history(self) -> Family:
         history = self._top.section("history")
+        if history.table.get("family") == "trend":
+            # The age is that of the universe, for which a point of the unit cube has a place all the same.
+            history.only(["family", "rise", "steps"])
+            history = replace(history, table={**history.table, "age": [1e-4, OLDEST]})
+            if history.prior("steps", many=True).size < 2:
+                history.refuse("steps", "needs a size of 2 or more")
         if history.table.get("family") != "table":
             return history.family({**HISTORIES, "table": HistoryTable}, LIMITS, ["age"])
         path = self.folder / history.only(["family", "file"]).get("file", str, "a path")

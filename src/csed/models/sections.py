@@ -17,6 +17,7 @@ from csed.models.priors import Family, Prior, imported
 Limits = tuple[float, float]
 ANY: Limits = (-math.inf, math.inf)
 MAX_SIZE = 100
+TIES = ("with_mass", "with_redshift")
 _REQUIRED: Any = object()
 
 
@@ -116,9 +117,10 @@ class Section:
         if not isinstance(value, dict):
             return Prior(self.number(key, limits), value)
 
-        spec = self.section(key).only(["range", "log", *_SHAPES, "density", *["size"] * many])
+        spec = self.section(key).only(["range", "log", *_SHAPES, "density", *TIES, *["size"] * many])
         prior = spec._range("range", limits)
         prior = replace(prior, log=spec.flag("log", False), size=spec.integer("size", (1, MAX_SIZE), 1))
+        prior = replace(prior, **{tie: spec.number(tie, (-5, 5), 0.0) for tie in TIES})  # type: ignore[arg-type]
         if prior.log and prior.low <= 0:
             spec.refuse("range", "must be above zero with log = true")
         shapes = [shape for shape in (*_SHAPES, "density") if shape in spec]

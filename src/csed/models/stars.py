@@ -12,7 +12,7 @@ from csed.models.attenuation import V_BAND
 from csed.models.grids import AGE_EDGES, STELLAR_WAVELENGTH, STELLAR_WIDTHS
 from csed.models.histories import GYR, StarFormation
 from csed.models.populations import BALMER_LINES, TINY, Populations, combine
-from csed.models.priors import Family, Prior, by_variate, dimensions, draw, scalars
+from csed.models.priors import Family, Prior, dimensions, draw, scalars
 
 BURST_WINDOWS = {"1e6": 1e6, "1e7": 1e7, "1e8": 1e8, "1e9": 1e9, "2e9": 2e9}  # yr
 V_RANGE, R_RANGE = (5050.0, 5950.0), (5500.0, 6900.0)  # Å
@@ -35,8 +35,7 @@ class StellarPrior:
 
     @cached_property
     def _starts(self) -> Ints:
-        families = filter(None, (self.attenuation, self.history, self.burst))
-        return np.cumsum([self.metallicity.dimensions, *(dimensions(family.priors) for family in families)])
+        return np.cumsum([dimensions(priors) for priors in self.sections])
 
     @property
     def dimensions(self) -> int:
@@ -44,9 +43,10 @@ class StellarPrior:
         return int(self._starts[-1])
 
     @property
-    def setting_priors(self) -> list[Prior]:
-        """The prior of each of the first variates, which are those of the metallicity and the attenuation."""
-        return [self.metallicity] * self.metallicity.dimensions + by_variate(self.attenuation.priors)
+    def sections(self) -> list[Mapping[str, Prior]]:
+        """The priors, in the groups that take their variates one after another."""
+        families = filter(None, (self.attenuation, self.history, self.burst))
+        return [{"metallicity": self.metallicity}, *(family.priors for family in families)]
 
     def setting(self, variates: Floats) -> Setting:
         """Only the metallicities and attenuation of the models at these points."""
@@ -175,19 +175,13 @@ class Stars:
         diffuse_v, clouds_v = self.prior.attenuation(np.array([[V_BAND]]), self.setting.attenuation)
 
         age = self.star_formation.age * GYR
-        total = self.formed.sum(axis=1)
-        log_sfr = self._log_sfr(1e8)
         drawn = {**self.star_formation.values, **self.setting.attenuation}
         values = {
-            **scalars({"tau_v": diffuse_v + clouds_v, "tau_v_ism": diffuse_v, **drawn}, len(total)),
+            **scalars({"tau_v": diffuse_v + clouds_v, "tau_v_ism": diffuse_v, **drawn}, len(age)),
             **dict(zip(BALMER_LINES, escaping[:, LINES].T, strict=True)),
             "age": age[:, 0],
             "metallicity": self.setting.metallicity,
-            "log_sfr": log_sfr,
-            "log_ssfr": log_sfr,
-            "log_sfr_10myr": self._log_sfr(1e7),
-            "log_mformed": np.log10(total),
-            "log_age_mass": np.log10(self._mean_age(self.formed)),
+            **history_values(self.formed, self._edges),
             "log_ldust": np.log10(absorbed),
             "fmu_sfh": in_diffuse / absorbed,
             "a_v": -2.5 * np.log10(escaping_v),
@@ -201,7 +195,7 @@ class Stars:
         in_bursts = history.in_bursts(np.array([*BURST_WINDOWS.values(), AGE_EDGES[-1]]) / GYR)
         onset = history.burst_values.get("onset", history.age)
         values = {
-            "age_light": self._mean_age(self.formed * (self.setting.shares @ r_band)),
+            "age_light": _mean_age(self.formed * (self.setting.shares @ r_band), self._edges),
             "bursts": (onset < history.age).sum(axis=1),
             "last_burst": np.minimum(onset[:, 0], history.age[:, 0]) * GYR,
         }
@@ -209,13 +203,40 @@ class Stars:
             values[f"burst_fraction_{window}"] = mass / (1 + in_bursts[:, -1])
         return {name: value.astype(np.float32) for name, value in values.items()}
 
-    def _log_sfr(self, window: float) -> Floats:
-        mass = self.formed[:, AGE_EDGES[1:] <= window].sum(axis=1)
-        return np.log10(np.maximum(mass / window, TINY))
+    @property
+    def _edges(self) -> Floats:
+        return np.minimum(AGE_EDGES, self.star_formation.age * GYR)
 
-    def _mean_age(self, weight: Floats) -> Floats:
-        edges = np.minimum(AGE_EDGES, self.star_formation.age * GYR)
-        return np.einsum("ma,ma->m", weight, edges[:, :-1] + edges[:, 1:]) / 2 / weight.sum(axis=1)
+
+def history_values(formed: Floats, edges: Floats, assembly: bool = False) -> dict[str, Floats]:
+    """What is reported of histories: the masses `formed` between look-back times (yr), a row of each for each.
+
+    With `assembly` come the times by which half and nine tenths had formed.
+    """
+    start, duration = edges[:, :-1], np.maximum(np.diff(edges), 1)
+
+    def log_sfr(window: float) -> Floats:
+        bins = slice(np.count_nonzero(start.max(axis=0) < window))
+        inside = np.clip((window - start[:, bins]) / duration[:, bins], 0, 1)
+        return np.log10(np.maximum(np.vecdot(formed[:, bins], inside) / window, TINY))
+
+    total = formed.sum(axis=1)
+    values = dict.fromkeys(("log_sfr", "log_ssfr"), log_sfr(1e8)) | {
+        "log_sfr_10myr": log_sfr(1e7),
+        "log_mformed": np.log10(total),
+        "log_age_mass": np.log10(_mean_age(formed, edges)),
+    }
+    if assembly:
+        later = formed.cumsum(axis=1) - formed
+        for name, share in (("t50", 0.5), ("t90", 0.1)):
+            values[name] = np.vecdot(
+                np.clip((share * total[:, None] - later) / (formed + TINY), 0, 1), duration
+            )
+    return values
+
+
+def _mean_age(weight: Floats, edges: Floats) -> Floats:
+    return np.vecdot(weight, edges[:, :-1] + edges[:, 1:]) / 2 / weight.sum(axis=1)
 
 
 @dataclass(frozen=True, eq=False)

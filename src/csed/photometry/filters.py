@@ -2,6 +2,8 @@
 
 import difflib
 import re
+from collections import Counter
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from csed.errors import InputError
 from csed.photometry import aliases, registry
 from csed.photometry.bands import Filter
+from csed.photometry.catalog import check_band_count
 from csed.photometry.curves import monochromatic
 
 # Only interferometers and radio telescopes have bands narrow enough to be taken as one wavelength.
@@ -99,6 +102,15 @@ def named_filter(name: str) -> Filter:
     if band is None:
         raise InputError(f"no single filter is called {name!r}{suggestion(name)}; `csed filters` lists them")
     return band
+
+
+def as_filters(source: str | Filter | Iterable[str | Filter]) -> tuple[Filter, ...]:
+    """Filters from names and `Filter` objects, or from one."""
+    bands = [source] if isinstance(source, str | Filter) else list(source)
+    check_band_count(len(bands))
+    if repeated := [band for band, count in Counter(bands).items() if count > 1 and isinstance(band, str)]:
+        raise InputError(f"the filter {repeated[0]} is named twice")
+    return tuple(band if isinstance(band, Filter) else named_filter(band) for band in bands)
 
 
 def suggestion(name: str) -> str:

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from csed.arrays import Floats
-from csed.fitting.percentiles import percentile_positions
 from csed.plots.style import BLUE, ORANGE, label, panels
+from csed.posterior.percentiles import percentile_positions
 
 # The first twelve of these that a fit has are drawn.
 USUAL = (

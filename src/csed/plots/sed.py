@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from csed.arrays import Bools, Floats
-from csed.fitting.posterior import Posterior
 from csed.photometry.bands import LIGHT_SPEED
 from csed.plots.style import BLUE, GREEN, GREY, ORANGE, logarithmic
+from csed.posterior.posterior import Posterior
 
 TOTAL, UNATTENUATED, DUST = "total", "unattenuated stars", "dust"
 COLOURS = {UNATTENUATED: BLUE, DUST: ORANGE, TOTAL: "black"}
@@ -50,7 +50,7 @@ class Sed:
 
 
 def _spectra(posterior: Posterior) -> tuple[Floats, dict[str, Floats]]:
-    emission, star, redshift = posterior.emission, posterior.best_star, max(posterior.galaxy.redshift, 0)
+    emission, star, redshift = posterior.emission, posterior.sums.best_star, max(posterior.galaxy.redshift, 0)
     if emission is None:
         return np.empty(0), {}
     stellar, dusty = emission.starlight.wavelength, emission.dust_emission.wavelength
@@ -61,7 +61,7 @@ def _spectra(posterior: Posterior) -> tuple[Floats, dict[str, Floats]]:
         return np.exp(np.interp(np.log(rest), np.log(wavelength), logarithm, -np.inf, -np.inf))
 
     luminosity = 10 ** float(posterior.stars.values["log_ldust"][star])
-    dust = luminosity * resampled(dusty, emission.dust_emission.spectrum(posterior.best_dust, redshift))
+    dust = luminosity * resampled(dusty, emission.dust_emission.spectrum(posterior.sums.best_dust, redshift))
     spectra = {
         UNATTENUATED: resampled(stellar, emission.unattenuated(star)),
         DUST: dust,
@@ -69,7 +69,7 @@ def _spectra(posterior: Posterior) -> tuple[Floats, dict[str, Floats]]:
     }
     conventions = posterior.conventions
     scale = (
-        posterior.best_mass
+        posterior.sums.scale
         * (1 + redshift)
         * rest**2
         / (LIGHT_SPEED * conventions.jansky * posterior.distance**2)

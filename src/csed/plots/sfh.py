@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from csed.fitting.sfh import StarFormationHistory
 from csed.plots.style import BLUE, GREY, ORANGE, logarithmic
+from csed.posterior.sfh import StarFormationHistory
 
 RARE = 0.05
 

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from csed.errors import InputError, NoFitError
-from csed.fitting.ensemble import NO_HISTORIES, Ensemble
-from csed.fitting.posterior import Posterior
-from csed.fitting.sfh import BAND, StarFormationHistory, best_model, summarise
-from csed.fitting.times import Times
 from csed.photometry.catalog import Catalog
+from csed.posterior.ensemble import NO_HISTORIES, Ensemble
+from csed.posterior.posterior import Posterior
+from csed.posterior.sfh import BAND, StarFormationHistory, best_model, summarise
+from csed.posterior.times import Times
 from csed.survey.products import Field
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class StoredHistories:
     @classmethod
     def of(cls, fitter: Fitter, keep_weights: bool) -> StoredHistories:
         """The product for a fitter. Raises `InputError` if its library has no histories."""
-        if fitter.library.emission is None:
+        if not fitter.library.has_spectra:
             raise InputError(NO_HISTORIES)
         return cls(len(Times.logarithmic(fitter.conventions.cosmology.age(0.0)).lookback), keep_weights)
 
@@ -83,8 +83,8 @@ class StoredHistories:
                 "weights_variates": [] if drawn is None else drawn[models.index].ravel(),
                 "weights_probability": models.probability,
                 "weights_mass": models.mass,
-                "weights_best_index": [posterior.best_star],
-                "weights_best_mass": [posterior.best_mass],
+                "weights_best_index": [posterior.sums.best_star],
+                "weights_best_mass": [posterior.sums.scale],
             }
         return arrays
 

@@ -21,7 +21,7 @@ from csed.survey.table import Layout, Records, Row
 
 if TYPE_CHECKING:
     from csed.fitter import Fitter
-    from csed.fitting.posterior import Posterior
+    from csed.posterior.posterior import Posterior
 
 # A batch is cut short at either limit. Fits differ a thousandfold in cost, so no count of galaxies could
 # bound both the work that a kill loses and the memory that their products take.
@@ -76,7 +76,7 @@ class Job:
     @cached_property
     def layout(self) -> Layout:
         """The columns of its table."""
-        return Layout.of(self.fitter.library.parameters, self.fitter.filters)
+        return Layout.of(self.fitter.parameters, self.fitter.filters)
 
     @cached_property
     def fields(self) -> dict[str, Field]:

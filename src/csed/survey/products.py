@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from csed.arrays import Ints
 
 if TYPE_CHECKING:
-    from csed.fitting.posterior import Posterior
     from csed.photometry.catalog import Catalog
+    from csed.posterior.posterior import Posterior
 
 
 @dataclass(frozen=True)

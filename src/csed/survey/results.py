@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from astropy.table import Table
 
     from csed.fitter import Fitter
-    from csed.fitting.posterior import Posterior
-    from csed.fitting.sfh import StarFormationHistory
+    from csed.posterior.posterior import Posterior
+    from csed.posterior.sfh import StarFormationHistory
 
 
 def read_results(folder: str | os.PathLike[str], library: Any = None) -> Results:

@@ -20,16 +20,36 @@ def chi2_terms(signal_to_noise: Floats) -> tuple[float, float]:
     """What noise and a library like ``classic`` each add to chi-squared. NaN is a band left out."""
     fitted = signal_to_noise[np.isfinite(signal_to_noise)]
     freedom = max(FREEDOM_PER_BAND * len(fitted) - FREEDOM_LOST, 1.0)
-    # The cube root of chi-squared is close to normal, which spares importing SciPy.
-    variance = 2 / (9 * freedom)
-    noise = freedom * (1 - variance + NORMAL_99 * math.sqrt(variance)) ** 3
     # A few precise bands among poor ones are easier to match than all of them equally precise.
     power = fitted**2
     evenness = power.mean() ** 2 / (power**2).mean() if power.any() else 0.0
-    return noise, MISMATCH * freedom * float(power.sum() * evenness**2)
+    return _chi2_99(freedom), MISMATCH * freedom * float(power.sum() * evenness**2)
 
 
 def chi2_limit(signal_to_noise: Floats, coarseness: float = 1.0) -> float:
     """The best chi-squared that 99% of the galaxies which a library describes stay under."""
     noise, mismatch = chi2_terms(signal_to_noise)
     return math.hypot(noise, coarseness * mismatch)
+
+
+def fits_well(deviances: Floats, count: float, freedom: float) -> bool:
+    """Whether a sampled fit is as good as 99% of those of galaxies that the model describes.
+
+    `deviances` are the draws' chi-squared in `count` measurements, or what takes its place for Student's t
+    with this `freedom`. Their mean exceeds their least by the number of parameters that the data fix
+    (Spiegelhalter et al. 2002), and the least is distributed as chi-squared with the measurements that are left.
+    """
+    if freedom:
+        # A t's deviance is close to chi-squared times its mean, which is a difference of digamma functions.
+        slopes = [
+            (math.lgamma(x + 1e-4) - math.lgamma(x - 1e-4)) / 2e-4 for x in ((freedom + 1) / 2, freedom / 2)
+        ]
+        deviances = deviances / ((freedom + 1) * (slopes[0] - slopes[1]))
+    least = float(deviances.min())
+    return least <= _chi2_99(max(count - (float(deviances.mean()) - least), 1.0))
+
+
+def _chi2_99(freedom: float) -> float:
+    # The cube root of chi-squared is close to normal, which spares importing SciPy.
+    variance = 2 / (9 * freedom)
+    return freedom * (1 - variance + NORMAL_99 * math.sqrt(variance)) ** 3

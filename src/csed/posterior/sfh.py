@@ -9,10 +9,9 @@ from numpy.typing import ArrayLike
 
 from csed.arrays import Floats
 from csed.errors import InputError
-from csed.fitting.ensemble import NO_HISTORIES, Ensemble, weighted_percentiles
-from csed.fitting.posterior import Posterior
-from csed.fitting.times import STEP, Times, years
 from csed.models.library import Emission
+from csed.posterior.ensemble import NO_HISTORIES, Ensemble, weighted_percentiles
+from csed.posterior.times import STEP, Times, years
 
 BAND = (16.0, 50.0, 84.0)
 SAMPLINGS = ("average", "point")
@@ -53,7 +52,7 @@ class StarFormationHistory:
     probability
         The total probability of those models.
     best
-        The SFR of the best pair of models, and NaN before its first stars.
+        The SFR of the best fit, and NaN before its first stars.
     ensemble
         The models, unless the history was stored without them.
     """
@@ -137,38 +136,6 @@ class StarFormationHistory:
         return np.asarray(values[:count])
 
 
-def star_formation_history(
-    posterior: Posterior,
-    lookback: ArrayLike | None = None,
-    *,
-    step: float = STEP,
-    levels: Sequence[float] = (),
-    sampling: Sampling = "average",
-    exact: bool | None = None,
-) -> StarFormationHistory:
-    """Percentiles of the SFR over time, across the stellar models, each scaled to its mean mass.
-
-    Parameters
-    ----------
-    posterior
-        A fit with a library that has histories.
-    lookback
-        Ascending times, in years or as a quantity. By default from 1 Myr to the age of the universe.
-    step
-        Between the default times, in dex.
-    levels
-        Percentiles to give besides the 16th, 50th and 84th.
-    sampling
-        ``"average"`` is each history's mean over the step around a time, which conserves its mass.
-        ``"point"`` is its value at that time, as in the paper, which can miss or stretch an old burst.
-    exact
-        Use every model, not an even sample of the least probable. By default, if the fit was exact.
-    """
-    ensemble = Ensemble.of(posterior.weights, posterior.dropped is not None if exact is None else exact)
-    best = best_model(posterior.emission, posterior.best_star, posterior.best_mass)
-    return summarise(ensemble, best, posterior.universe_age, lookback, step, levels, sampling)
-
-
 def best_model(emission: Emission | None, star: int, mass: float) -> Ensemble:
     """One of a library's models at a given mass."""
     if emission is None:
@@ -187,7 +154,7 @@ def summarise(
     levels: Sequence[float] = (),
     sampling: Sampling = "average",
 ) -> StarFormationHistory:
-    """The history of an ensemble and its best model. See `star_formation_history`."""
+    """The history of an ensemble and its best model. See `Posterior.sfh`."""
     if sampling not in SAMPLINGS:
         raise InputError(f"sampling is 'average' or 'point', not {sampling!r}")
     times = Times.logarithmic(universe_age, step) if lookback is None else Times.at(lookback, universe_age)

@@ -1,7 +1,7 @@
 """The weighted set of star formation histories that a fit gives, and percentiles across it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 
 from csed.arrays import Bools, Floats, Ints
 from csed.errors import InputError
-from csed.fitting.percentiles import percentile_positions
-from csed.fitting.posterior import Weights
-from csed.fitting.times import Times
+from csed.models.histories import GYR
 from csed.models.library import Histories
+from csed.models.stars import DrawnHistories, StellarPrior
+from csed.posterior.percentiles import percentile_positions
+from csed.posterior.times import Times
 
 THINNING_ERROR = 0.003  # the standard deviation that thinning may add to a cumulative probability
 ALWAYS_KEPT = 512  # models
@@ -37,7 +38,7 @@ class Ensemble:
     index, probability, mass
         The positions in that set of those that count, and their probabilities and stellar masses.
     variates
-        Where a set that was drawn for one galaxy lies in the prior's unit cube. None for a library.
+        Where a sampled set lies in the prior's unit cube. None for a library.
     """
 
     histories: Histories
@@ -48,17 +49,23 @@ class Ensemble:
     variates: Floats | None = None
 
     @classmethod
-    def of(cls, weights: Weights, exact: bool) -> Ensemble:
-        """The models of a fit: all if `exact`, and otherwise with the least probable thinned out."""
-        if weights.histories is None:
-            raise InputError(NO_HISTORIES)
-        age, probability = weights.stars.values["age"], weights.probability
-        kept: Ints = np.arange(len(probability))
-        if not exact and len(kept) > ALWAYS_KEPT:
-            kept, probability = thinned(probability, age[weights.index])
+    def sampled(
+        cls, prior: StellarPrior, variates: Floats, mass: Floats, probability: Floats | None = None
+    ) -> Ensemble:
+        """The models at these points of a prior's unit cube, by default equally probable."""
         # These are the numbers that a run stores, so histories that are redone from them are the same.
-        single = probability.astype(np.float32), weights.mass[kept].astype(np.float32)
-        return cls(weights.histories, age, weights.index[kept], *single, weights.variates)
+        variates, mass, count = variates.astype(np.float32), mass.astype(np.float32), len(mass)
+        stars = prior(variates)
+        histories = DrawnHistories(
+            lambda: prior, variates, np.log10(stars.formed.sum(axis=1)).astype(np.float32)
+        )
+        age = (stars.star_formation.age[:, 0] * GYR).astype(np.float32)
+        probability = np.full(count, 1 / count, np.float32) if probability is None else probability
+        return cls(histories, age, np.arange(count), probability, mass, variates)
+
+    def only(self, position: int) -> Ensemble:
+        """One of the models that count, alone."""
+        return replace(self, index=self.index[[position]], probability=np.ones(1), mass=self.mass[[position]])
 
     def rates(self, times: Times, averaged: bool) -> Floats:
         """SFRs in Msun/yr, of shape (times, models); NaN where a history does not reach."""

@@ -1,40 +1,41 @@
 """The front door: photometry in, posteriors out."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
+lazy from astropy.table import Table
 
-from csed.errors import NoFitError
-from csed.fitting.pairs import Data, Pairs
-from csed.fitting.posterior import Posterior
-from csed.loaders import PathLike, load_filters, load_library
+from csed.errors import CsedWarning, InputError, NoFitError
+from csed.loaders import DEFAULT_LIBRARY, SUMMED_LIBRARY, PathLike, load_filters, load_library
 from csed.models.conventions import Conventions
 from csed.models.library import Library
 from csed.photometry.bands import Filter
 from csed.photometry.catalog import Catalog
 from csed.photometry.galaxy import Galaxy
 from csed.photometry.rules import TABLE
-from csed.threads import shared_cache, thread_count
+from csed.posterior.posterior import Posterior
+from csed.threads import thread_count
+lazy from csed.fitter.sampling import Sampling
+lazy from csed.fitter.summing import Summing
+lazy from csed.models.flexible import no_members
 
-if TYPE_CHECKING:
-    from astropy.table import Table
-
-    from csed.fitting.refine import Refiner
-    from csed.models.built import BuiltLibrary
-
-_SETTINGS = ("filters", "library", "threads", "exact", "error_floor", "conventions", "refine")
-
-
-def _refiner(library: Library, filters: tuple[Filter, ...], conventions: Conventions) -> Refiner | None:
-    """Only a library that was built from a recipe knows its priors. Others are spared the import."""
-    if not hasattr(library, "star_variates"):
-        return None
-    from csed.fitting.refine import Refiner
-
-    return Refiner(cast("BuiltLibrary", library), filters, conventions)
+MAX_SIGNAL_TO_NOISE = 1e8
+_SETTINGS = (
+    "filters",
+    "library",
+    "threads",
+    "exact",
+    "error_floor",
+    "conventions",
+    "refine",
+    "seed",
+    "mass_priors",
+)
 
 
 class Fitter:
@@ -49,10 +50,11 @@ class Fitter:
         ``filters.dat``.
     library
         The name of a built-in library, a library built from a recipe, or a folder of MAGPHYS files.
+        By default ``general``, or ``classic`` with `exact` or without `refine`.
     threads
         By default ``OMP_NUM_THREADS``, or else every core that the process may use. It changes no result.
     exact
-        Sample nothing, and drop at most 1e-6 of the probability. By default no cumulative distribution is off
+        In a plain sum, sample nothing and drop at most 1e-6 of the probability. By default no cumulative distribution is off
         by more than 0.003.
     cosmology
         ``"H0,Om"`` for a flat one, or an astropy cosmology or its name. By default the library's.
@@ -61,7 +63,11 @@ class Fitter:
     conventions
         Rules to use in place of the library's own.
     refine
-        Whether to draw more models where a built library has too few.
+        Whether to sample the library's priors, if it has any. Otherwise its models are summed.
+    seed
+        Of the sampler.
+    mass_priors
+        False drops the priors that depend on stellar mass, for pixels and apertures.
     """
 
     def __init__(
@@ -75,19 +81,34 @@ class Fitter:
         error_floor: float = 0.05,
         conventions: Conventions | None = None,
         refine: bool = True,
+        seed: int = 0,
+        mass_priors: bool = True,
     ) -> None:
-        self.threads = thread_count(threads)
-        self.library = load_library(library)
-        self.filters = load_filters(filters, curves=self.library.emission is not None)
+        if library is None and (exact or not refine):
+            message = f"{DEFAULT_LIBRARY} has no plain or exact sum, so the library is {SUMMED_LIBRARY}"
+            warnings.warn(message, CsedWarning, stacklevel=2)
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise InputError(f"a seed is a whole number from 0, not {seed!r}")
+        self.threads, self._named = thread_count(threads), library is not None
+        self.library = load_library(SUMMED_LIBRARY if library is None and (exact or not refine) else library)
+        model = self.library.model if refine else None
+        if exact and model and model.is_flexible:
+            raise InputError(no_members(self.library.description))
+        self.filters = load_filters(filters, curves=self.library.has_spectra)
         self.conventions = (conventions or self.library.conventions).with_cosmology(cosmology)
-        self.exact, self.error_floor = exact, error_floor
-        self._refiner = _refiner(self.library, self.filters, self.conventions) if refine else None
-        self.refine = self._refiner is not None
-        self._rules = replace(TABLE, error_floor=error_floor)
-        self._fluxes_at = self.library.projector(self.filters, self.conventions, self.threads)
-        universe = self.conventions.cosmology
-        self._distance_and_age = lru_cache(1)(lambda z: (universe.distance(z), universe.age(z)))
-        self._pairs = shared_cache(partial(Pairs, conventions=self.conventions), 4)
+        self.exact, self.error_floor, self.refine = exact, error_floor, model is not None
+        self.seed, self.mass_priors = int(seed), mass_priors
+        self._rules, self._distance = (
+            replace(TABLE, error_floor=error_floor),
+            lru_cache(1)(self.conventions.cosmology.distance),
+        )
+        common = self.library, self.filters, self.conventions
+        self._method = (
+            Sampling(*common, error_floor, exact=exact, seed=self.seed, mass_priors=mass_priors)
+            if self.refine
+            else Summing(*common, exact, self.threads)
+        )
+        self.parameters = self._method.parameters
         self._ready = True
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -106,7 +127,11 @@ class Fitter:
 
     def replace(self, **changes: Any) -> Fitter:
         """A fitter like this one, but for the arguments given."""
-        return Fitter(**self._arguments() | changes)
+        arguments = self._arguments()
+        if "library" in changes or (not self._named and changes.keys() & {"exact", "refine"}):
+            # Another library brings its own rules, but the cosmology stays.
+            arguments |= {"library": None, "conventions": None, "cosmology": self.conventions.cosmology}
+        return Fitter(**arguments | changes)
 
     def fit(
         self,
@@ -143,44 +168,18 @@ class Fitter:
     def fit_galaxy(self, galaxy: Galaxy, threads: int | None = None) -> Posterior:
         """Fit photometry that is already clean. Several threads may call this at once."""
         redshift = max(galaxy.redshift, 0.0)
-        distance, universe_age = self._distance_and_age(redshift)
-        distance = distance if galaxy.distance is None else galaxy.distance
+        distance = self._distance(redshift) if galaxy.distance is None else galaxy.distance
         if not distance > 0:
             raise NoFitError("a redshift of zero or less needs a distance")
-        fluxes = self._fluxes_at(redshift)
-        pairs = self._pairs(fluxes.stars, fluxes.dust)
-        per_jansky = self.conventions.jansky * distance**2
-        data = Data(galaxy.flux * per_jansky, galaxy.error * per_jansky, galaxy.upper_limit)
-        emission = self.library.emission
-        sums = pairs.sum(fluxes, data, self.exact, threads or self.threads)
-        if self._refiner:
-            weights, histograms = self._refiner.refine(fluxes, redshift, data, sums, self.exact)
-        else:
-            weights = sums.weights(fluxes.stars, emission.histories if emission else None)
-            histograms = sums.histograms
+        if not np.any(galaxy.flux[~galaxy.upper_limit] > 0):
+            raise NoFitError(
+                "no band has a positive flux" if np.isfinite(galaxy.flux).any() else "no usable band"
+            )
+        if np.any(np.abs(galaxy.flux) > MAX_SIGNAL_TO_NOISE * galaxy.error):
+            raise NoFitError(f"an error is less than {1 / MAX_SIGNAL_TO_NOISE:g} of its flux")
+        return self._method.fit(galaxy, redshift, distance, threads or self.threads)
 
-        return Posterior(
-            galaxy=galaxy,
-            filters=self.filters,
-            conventions=self.conventions,
-            distance=distance,
-            universe_age=universe_age,
-            stars=fluxes.stars,
-            dust=fluxes.dust,
-            emission=emission,
-            parameters=pairs.parameters,
-            chi2=sums.chi2,
-            best_star=sums.best_star,
-            best_dust=sums.best_dust,
-            best_mass=sums.scale,
-            model_flux=fluxes.of_pairs(sums.best_star, sums.best_dust) * (sums.scale / per_jansky),
-            weights=weights,
-            histograms=histograms,
-            prior_edges=pairs.prior_edges,
-            dropped=sums.dropped,
-        )
-
-    def fit_catalog(self, catalog: Any, **options: Any) -> "Table":  # noqa: UP037
+    def fit_catalog(self, catalog: Any, **options: Any) -> Table:
         """Fit a catalogue, given as a path or a table: see `csed.survey.run.fit_catalog`."""
         from csed.survey.run import fit_catalog
 

@@ -11,17 +11,9 @@ import numpy as np
 from csed.arrays import Bools, Floats, Ints
 from csed.compiled import core
 from csed.errors import InputError, NoFitError
-from csed.fitting.percentiles import effective_number
-from csed.fitting.posterior import Histogram, Weights
 from csed.models.conventions import Conventions
-from csed.models.library import BandFluxes, Histories, Models, reported
-from csed.models.parameters import Parameter
-
-# A median among the most extreme 1% of a library's models is at the edge of these priors.
-EDGE_PARAMETERS = ("t_cold", "t_warm", "tau_v", "log_ssfr", "metallicity")
-EDGE_SHARE = 0.01
-
-MAX_SIGNAL_TO_NOISE = 1e8
+from csed.models.library import BandFluxes, Models, reported
+from csed.models.parameters import EDGE_PARAMETERS, EDGE_SHARE, Parameter
 
 _per_thread = threading.local()
 
@@ -35,8 +27,31 @@ class Data(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class Histogram:
+    """The probability in each bin of one parameter. A first value of -inf stands for zero mass or light."""
+
+    values: Floats
+    probability: Floats
+    step: float
+
+
+@dataclass(frozen=True, eq=False)
 class PairSums:
-    """The sums over every pair for one galaxy. `Posterior` describes the fields."""
+    """The sums over every pair for one galaxy.
+
+    Attributes
+    ----------
+    best_star, best_dust, chi2, scale
+        The positions of the best pair's models, its chi-squared, and its stellar mass.
+    stars, star_probability, star_mass
+        The stellar models that carry probability, that of each over all its partners, and its mean mass.
+    dust, dust_probability
+        The same for the dust models.
+    histograms
+        The distribution of each parameter, by name.
+    dropped
+        For an exact sum, a proven upper bound on the probability left out. Otherwise None.
+    """
 
     best_star: int
     best_dust: int
@@ -49,11 +64,6 @@ class PairSums:
     dust_probability: Floats
     histograms: dict[str, Histogram]
     dropped: float | None
-
-    def weights(self, stars: Models, histories: Histories | None) -> Weights:
-        """The stellar models that carry probability, which are among `stars`."""
-        n_eff = effective_number(self.star_probability)
-        return Weights(stars, histories, None, self.stars, self.star_probability, self.star_mass, n_eff)
 
 
 def partner_ranges(star_fmu: Floats, sorted_dust_fmu: Floats, window: float) -> Ints:
@@ -187,10 +197,6 @@ class Pairs:
     def sum(self, fluxes: BandFluxes, data: Data, exact: bool, threads: int = 1) -> PairSums:
         """Compare every pair with the data."""
         flux, error, is_limit = data
-        if not np.any(flux[~is_limit] > 0):
-            raise NoFitError("no band has a positive flux" if np.isfinite(flux).any() else "no usable band")
-        if np.any(np.abs(flux) > MAX_SIGNAL_TO_NOISE * error):
-            raise NoFitError(f"an error is less than {1 / MAX_SIGNAL_TO_NOISE:g} of its flux")
         if not hasattr(_per_thread, "workspace"):
             _per_thread.workspace = core.Workspace()
         sums = self._pairs.sum(

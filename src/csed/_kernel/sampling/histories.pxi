@@ -1,0 +1,69 @@
+# The shipped families of histories and bursts, as the mass formed in each bin of look-back time (Gyr).
+# csed.models.histories has the same in NumPy, and says what they are.
+
+cdef vf add_decline(
+    vf* formed, const float* edges, int bins, vf start, vf end, vf offset, vf slope, vf gamma
+) noexcept nogil:
+    """Add an SFR of (offset + slope t) exp(-gamma t) between two look-back times. Returns its last value."""
+    cdef int k
+    cdef vf width, y, fall, mean, moment, level = splat(1)
+    cdef vm small
+    cdef float earliest = greatest(start), latest = least(end)
+    for k in range(bins - 1, -1, -1):
+        if edges[k] >= earliest or edges[k + 1] <= latest:
+            continue
+        width = vmax(vmin(splat(edges[k + 1]), start) - vmax(splat(edges[k]), end), splat(0))
+        y = gamma * width
+        fall, small = vexp(-y), less(vabs(y), splat(0.05))
+        # The means over the bin of exp(-y u) and of u exp(-y u), as u runs from 0 to 1.
+        mean = where(small, splat(1) - y * (splat(0.5) - y * splat(1 / 6.0)), (splat(1) - fall) / y)
+        moment = where(small, splat(0.5) - y * (splat(1 / 3.0) - y * splat(0.125)), (mean - fall) / y)
+        formed[k] += level * width * (offset * mean + slope * width * moment)
+        level, offset = level * fall, offset + slope * width
+    return level * offset
+
+
+cdef inline vf upper_tail(vf x) noexcept nogil:
+    """Of the standard normal distribution, to 1e-7 (Abramowitz & Stegun 26.2.17)."""
+    cdef vf t = splat(1) / (splat(1) + splat(0.2316419) * vabs(x))
+    cdef vf tail = splat(1.781477937) + t * (splat(-1.821255978) + t * splat(1.330274429))
+    tail = t * (splat(0.31938153) + t * (splat(-0.356563782) + t * tail))
+    tail *= splat(0.39894228) * vexp(splat(-0.5) * x * x)
+    return where(less(x, splat(0)), splat(1) - tail, tail)
+
+
+cdef void add_burst(
+    vf* formed, const float* edges, int bins, bint gaussian, vf age, vf onset, vf duration, vf mass
+) noexcept nogil:
+    cdef int k = 0
+    cdef vm happens = less(onset, age)
+    # Beyond these times a Gaussian has under 1e-12 of its mass.
+    cdef float latest = least(where(happens, onset - splat(4 if gaussian else 1) * duration, age))
+    cdef float earliest = greatest(only(happens, onset + splat(2 if gaussian else 0) * duration))
+    cdef vf later, to_come, pace = splat(1) / duration
+    mass = only(happens, mass)
+    while k < bins and edges[k + 1] < latest:
+        k += 1
+    later = still_to_come(gaussian, (onset - vmin(splat(edges[k]), age)) * pace)
+    while k < bins and edges[k] < earliest:
+        to_come = still_to_come(gaussian, (onset - vmin(splat(edges[k + 1]), age)) * pace)
+        formed[k] += mass * vmax(to_come - later, splat(0))
+        later, k = to_come, k + 1
+
+
+cdef inline vf still_to_come(bint gaussian, vf durations) noexcept nogil:
+    if gaussian:
+        return upper_tail((durations - splat(1)) * splat(2.354820045))
+    return splat(1) - clip(durations, 0, 1)
+
+
+cdef vf normalise(vf* formed, int bins) noexcept nogil:
+    """Scale to a total of 1, and return the factor."""
+    cdef int k
+    cdef vf factor = splat(1e-30)
+    for k in range(bins):
+        factor += formed[k]
+    factor = splat(1) / factor
+    for k in range(bins):
+        formed[k] *= factor
+    return factor

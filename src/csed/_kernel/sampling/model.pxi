@@ -1,0 +1,329 @@
+# From variates to band fluxes, for a block of particles. csed.models.galaxies has the same in NumPy, and
+# csed.models.compiled makes the tables.
+
+cdef struct Rows:
+    # Where each quantity is among a block's values. Those that have several values begin there.
+    int metallicity, brightness, tilt, old_uv
+    int age, gamma, quenched_share, decline, rise, steps
+    int wait, rate, mass, duration
+    int birth_cloud_time, tau_v, mu, slope_ism, slope_bc, bump, patchiness
+    int log_u, strength, lyman_alpha
+    int balance, t_cold, t_warm, fmu, xi_cold_ism, xi_warm_bc, pah_split, xi_small_max, pah_share_max
+    int pah, hot, lukewarm, warm, q_ir
+    int nucleus, luminosity, disc_colour, obscuration, covering, torus_hot, torus_cool, x_rays
+    int error_scale
+    int node, surviving, starlight, absorbed, fmu_sfh, xi_pah, dust_mass, nuclear
+
+
+cdef struct Options:
+    int history, bursts, burst_count  # which families, as in the enums below
+    bint patchy, ratios, nebulae, old_uv, model_error
+    bint varying  # whether attenuation curves differ among particles by more than their depth
+    float agn_probability, agn_error, window
+    int cloud_bins  # how many age bins may be in birth clouds
+    float cold_row, warm_row, temperature_step  # a temperature's row is one of these plus ln T over the step
+    float pah_row, lukewarm_row, hot_row, diffuse_row
+
+
+cpdef enum Histories:
+    EXPONENTIAL, DELAYED, QUENCHED, TREND
+
+
+cpdef enum Bursts:
+    NO_BURSTS, TOP_HAT, GAUSSIAN
+
+
+cpdef enum:
+    # The first columns of the tables of starlight, of dust and of the conditions at each redshift.
+    SURVIVING = 0, IONISING = 1, ALL_LIGHT = 2
+    FAR_INFRARED = 0, DUST_MASS = 1, DUST_BANDS = 2
+    STRETCH = 0, LOG_MASS = 1, LOG_WEIGHT = 2, MASS_SHIFT = 3, UNIVERSE_AGE = 4, BAND_CONDITIONS = 5
+    SEGMENTS = 32  # of a quantile function, which are cubics that run from -REACH to REACH
+    REACH = 5
+
+
+cdef class Model(Target):
+    """A recipe's models in some bands, at one redshift or on a lattice of them, and a galaxy's likelihood."""
+
+    cdef Rows rows
+    cdef Options options
+    cdef public Likelihood likelihood
+    cdef int free, bins, bands, fitted
+    cdef const float[:, :, ::1] quantiles
+    cdef const float[::1] drifts, edges, metallicities, log_u, obscurations, log_wavelength, observed, ceilings
+    cdef const int[::1] ends, capped
+    cdef Curve node_quantiles
+    cdef Terms conditions, young, old, nebulae, dust, nuclei
+    cdef Blocks values, formed, curves, stars, flux, variance
+    cdef bint lattice, ready
+    cdef object held
+
+    def __init__(
+        self, *, rows, options, fixed, quantiles, drifts, node_quantiles, edges, metallicities, log_u, obscurations,
+        log_wavelength, observed, ends, fitted, capped, ceilings, conditions, stars, nebulae, dust, nuclei,
+    ):
+        self.rows, self.options, self.quantiles, self.drifts = rows, options, quantiles, drifts
+        self.free, self.lattice = len(quantiles), len(conditions) > 1
+        self.size = self.free + self.lattice + 1
+        self.node_quantiles, self.held = as_curve(node_quantiles), node_quantiles
+        self.edges, self.bins = edges, len(edges) - 1
+        self.metallicities, self.log_u, self.obscurations = metallicities, log_u, obscurations
+        self.log_wavelength, self.observed, self.ends = log_wavelength, observed, ends
+        self.bands, self.fitted, self.capped, self.ceilings = len(ends) - 1, fitted, capped, ceilings
+        self.conditions, self.dust, self.nuclei = Terms(conditions, 1), Terms(dust, 6), Terms(nuclei, 6)
+        self.young, self.old, self.nebulae = Terms(stars, self.bins), Terms(stars, self.bins + 1), Terms(nebulae, 3)
+        self.values = as_blocks(fixed[None])
+        self.formed, self.curves = Blocks(self.bins), Blocks(len(log_wavelength), 3)
+        self.stars, self.flux, self.variance = Blocks(self.bands), Blocks(self.bands), Blocks(self.bands)
+
+    cdef int evaluate(self, Blocks points, Blocks log_likelihood) except -1 nogil:
+        cdef int block
+        cdef Prediction prediction
+        cdef vf found[4]
+        for block in range(points.count):
+            self.predict(points.at + block * self.size, self.fitted, &prediction)
+            self.likelihood.evaluate(points.at + block * self.size, self.size, &prediction, found)
+            log_likelihood.at[block] = found[0]
+        return 0
+
+    def describe(self, points):
+        """For each row of `points`, by name: its values, history, and light in every band."""
+        cdef Blocks x = as_blocks(points)
+        cdef int block, band, column, bands = self.bands, count = self.values.width
+        cdef Blocks found = Blocks(x.count, count + self.bins + 5 * bands + 3)
+        cdef Prediction prediction
+        cdef vf* out
+        with nogil:
+            for block in range(x.count):
+                self.predict(x.at + block * x.width, bands, &prediction)
+                out = found.at + block * found.width
+                out[0], out[1], out[2] = prediction.log_mass, prediction.log_weight, prediction.mass_shift
+                memcpy(out + 3, self.values.at, count * sizeof(vf))
+                memcpy(out + 3 + count, self.formed.at, self.bins * sizeof(vf))
+                out += 3 + count + self.bins
+                for band in range(bands):
+                    out[band], out[bands + band] = self.flux.at[band], self.variance.at[band]
+                    out[2 * bands + band], out[3 * bands + band] = self.stars.at[band], self.nuclei.sums.at[band]
+                    for column in range(self.ends[band], self.ends[band + 1]):
+                        out[4 * bands + band] += self.young.sums.at[column] + self.old.sums.at[column]
+        names = "log_mass log_weight mass_shift values formed flux variance stars agn unattenuated".split()
+        sizes = [1, 1, 1, count, self.bins, bands, bands, bands, bands]
+        return dict(zip(names, np.split(found.rows(len(points)), np.cumsum(sizes), axis=1)))
+
+    cdef void predict(self, const vf* x, int bands, Prediction* prediction) noexcept nogil:
+        cdef vf* value = self.values.at
+        cdef vf* here = self.conditions.sums.at
+        cdef int k
+        cdef vf possible
+        if self.lattice or not self.ready:
+            value[self.rows.node] = whole(curve_at(&self.node_quantiles, x[self.free]))
+            self.conditions.add(value[self.rows.node], splat(0), splat(0), splat(1))
+            self.conditions.sum(self.conditions.table.shape[2])
+        self.draw(x, here[<int>STRETCH])
+        if self.lattice or self.options.varying or not self.ready:
+            self.shape_curves(here[<int>STRETCH], self.ends[bands if self.ready else self.bands])
+        self.ready = True
+        self.form_stars(here + <int>BAND_CONDITIONS + 3 * self.bands)
+        self.shine(self.ends[bands], here + <int>BAND_CONDITIONS + 3 * self.bands)
+        self.attenuate(bands)
+        self.heat_dust(bands, here + <int>BAND_CONDITIONS + 2 * self.bands)
+        self.add_nucleus(bands)
+        if self.options.model_error:
+            self.allow_for_error(bands, here + <int>BAND_CONDITIONS)
+
+        possible = only(less(value[self.rows.age], here[<int>UNIVERSE_AGE] * splat(1.00001)), splat(1))
+        possible = only(less(vabs(value[self.rows.fmu_sfh] - value[self.rows.fmu]), splat(self.options.window)), possible)
+        for k in range(self.capped.shape[0]):
+            possible = only(less(value[self.capped[k]], splat(self.ceilings[k])), possible)
+        prediction.flux, prediction.variance, prediction.mass_shift = self.flux.at, self.variance.at, here[<int>MASS_SHIFT]
+        prediction.log_mass = vlog(value[self.rows.surviving]) + here[<int>LOG_MASS]
+        prediction.log_weight = where(less(splat(0), possible), here[<int>LOG_WEIGHT], splat(IMPOSSIBLE))
+
+    cdef inline void draw(self, const vf* x, vf stretch) noexcept nogil:
+        cdef int k, power
+        cdef vf place, value
+        cdef vi segment
+        for k in range(self.free):
+            place = (x[k] + splat(self.drifts[k]) * stretch + splat(REACH)) * splat(0.5 * SEGMENTS / REACH)
+            place = clip(place, 0, SEGMENTS - 1e-4)
+            segment = to_int(place)
+            place, value = place - to_float(segment), look_up_32(&self.quantiles[k, 0, 0], segment)
+            for power in range(1, 4):
+                value = value * place + look_up_32(&self.quantiles[k, power, 0], segment)
+            self.values.at[k] = value
+
+    cdef void form_stars(self, const vf* of_bins) noexcept nogil:
+        cdef vf* value = self.values.at
+        cdef vf* formed = self.formed.at
+        cdef const float* edges = &self.edges[0]
+        cdef int k, bins = self.bins, history = self.options.history
+        cdef vf zero = splat(0), one = splat(1), age = value[self.rows.age], gamma = value[self.rows.gamma]
+        cdef vf since, level = zero, onset = zero
+        memset(formed, 0, bins * sizeof(vf))
+        if history == Histories.TREND:
+            for k in range(bins):
+                formed[k] = vexp(of_bins[bins + k] + value[self.rows.rise] * of_bins[2 * bins + k] - level)
+                level += splat(M_LN10) * value[self.rows.steps + min(k, bins - 2)]
+        elif history == Histories.EXPONENTIAL:
+            add_decline(formed, edges, bins, age, zero, one, zero, gamma)
+        else:
+            since = value[self.rows.quenched_share] * age
+            level = add_decline(formed, edges, bins, age, since, zero, one, gamma)
+            if history == Histories.QUENCHED:
+                add_decline(formed, edges, bins, since, zero, level, zero, one / value[self.rows.decline])
+        normalise(formed, bins)
+        for k in range(self.options.burst_count):
+            onset -= vlog(vmax(one - value[self.rows.wait + k], splat(1e-7))) / value[self.rows.rate]
+            if not lane_bits(less(onset, age)):
+                break
+            add_burst(
+                formed, edges, bins, self.options.bursts == Bursts.GAUSSIAN, age, onset, value[self.rows.duration + k],
+                value[self.rows.mass + k],
+            )
+
+    cdef void shine(self, int columns, const vf* old_share) noexcept nogil:
+        """The light of the stars in birth clouds and of the rest, each with its nebulae."""
+        cdef vf* value = self.values.at
+        cdef vf node = value[self.rows.node], brightness = vexp(splat(M_LN10) * value[self.rows.brightness])
+        cdef vf metal = place_among(vlog(value[self.rows.metallicity]), self.metallicities)
+        cdef vf row = whole(metal), between = metal - row, mass, young, ancient = splat(0), gas, in_clouds, outside
+        cdef int k, count = self.metallicities.shape[0]
+        for k in range(self.bins):
+            mass = brightness * self.formed.at[k]
+            if k < self.options.cloud_bins:
+                young = (value[self.rows.birth_cloud_time] - splat(self.edges[k])) / splat(self.edges[k + 1] - self.edges[k])
+                young = mass * clip(young, 0, 1)
+                self.young.add(node, row + splat(k * count), between, young)
+                mass -= young
+            if lane_bits(less(splat(0), mass)):
+                self.old.add(node, row + splat(k * count), between, mass)
+            if self.options.old_uv:
+                ancient += mass * old_share[k]
+        if self.options.old_uv:
+            self.old.add(node, splat(self.bins * count), splat(0), ancient * value[self.rows.old_uv])
+        cdef vf* inner = self.young.sum(columns)
+        cdef vf* outer = self.old.sum(columns)
+        value[self.rows.surviving] = (inner[<int>SURVIVING] + outer[<int>SURVIVING]) / brightness
+        if not self.options.nebulae:
+            return
+        gas = place_among(value[self.rows.log_u], self.log_u)
+        self.nebulae.add(node, whole(gas) * splat(count) + row, between, splat(1) - (gas - whole(gas)))
+        self.nebulae.add(node, (whole(gas) + splat(1)) * splat(count) + row, between, gas - whole(gas))
+        self.nebulae.add(node, splat(self.log_u.shape[0] * count) + row, between, value[self.rows.lyman_alpha])
+        cdef vf* nebula = self.nebulae.sum(columns)
+        in_clouds = inner[<int>IONISING] * value[self.rows.strength]
+        outside = outer[<int>IONISING] * value[self.rows.strength]
+        for k in range(<int>ALL_LIGHT, columns):
+            inner[k] += in_clouds * nebula[k]
+            outer[k] += outside * nebula[k]
+
+    cdef void shape_curves(self, vf stretch, int columns) noexcept nogil:
+        """At each column's wavelength: the two depths over those in the V band, and the old stars' tilt."""
+        cdef vf* value = self.values.at
+        cdef vf* curve
+        cdef int k
+        cdef vf shift, blueness, ratio, bump, height = value[self.rows.bump]
+        cdef vf unit = splat(1) / (splat(1) + height * splat(0.0056579))
+        for k in range(<int>ALL_LIGHT, columns):
+            curve, shift = self.curves.at + 3 * k, splat(self.observed[k]) * stretch
+            blueness = splat(8.6125034 - self.log_wavelength[k]) + shift  # ln(5500 Å / wavelength)
+            ratio = vexp(splat(0.9277194) - blueness)  # the wavelength over the bump's
+            ratio = (ratio * ratio - splat(1)) * splat(2175 / 350.0) / ratio
+            bump = height / (splat(1) + ratio * ratio)
+            curve[0] = unit * (vexp(value[self.rows.slope_ism] * blueness) + bump)
+            curve[1] = unit * (vexp(value[self.rows.slope_bc] * blueness) + bump)
+            # From nothing at 7000 Å to all of it at 2.2 µm.
+            curve[2] = splat(1) + value[self.rows.tilt] * clip((splat(-0.2411621) - blueness) * splat(0.8732616), 0, 1)
+
+    cdef void attenuate(self, int bands) noexcept nogil:
+        cdef vf* value = self.values.at
+        cdef vf* inner = self.young.sums.at
+        cdef vf* outer = self.old.sums.at
+        cdef vf* curve
+        cdef int band, k
+        cdef vf diffuse = value[self.rows.mu] * value[self.rows.tau_v], clouds = value[self.rows.tau_v] - diffuse
+        cdef vf patches = vmax(value[self.rows.patchiness], splat(1e-6)), depth, leaving, escaping, emitted = splat(0), left = splat(0)
+        cdef vf spread = splat(1) / patches
+        for band in range(-1, bands):
+            escaping = splat(0)
+            for k in range(self.ends[band] if band >= 0 else <int>ALL_LIGHT, self.ends[band + 1]):
+                curve = self.curves.at + 3 * k
+                depth = diffuse * curve[0]
+                if self.options.patchy:
+                    depth = spread * log_1p(patches * depth)
+                outer[k] *= curve[2]
+                leaving = inner[k] * vexp(-clouds * curve[1]) + outer[k]
+                escaping += leaving * vexp(-depth)
+                if band < 0:
+                    emitted, left = emitted + inner[k] + outer[k], left + leaving
+            if band >= 0:
+                self.stars.at[band] = vmax(escaping, splat(0))
+            else:
+                value[self.rows.starlight] = emitted
+                value[self.rows.absorbed] = vmax(emitted - escaping, splat(1e-7) * emitted)
+                value[self.rows.fmu_sfh] = clip((left - escaping) / value[self.rows.absorbed], 0, 1)
+
+    cdef void heat_dust(self, int bands, const vf* radio) noexcept nogil:
+        cdef vf* value = self.values.at
+        cdef vf node = value[self.rows.node], zero = splat(0), one = splat(1), per_step = splat(1 / self.options.temperature_step)
+        cdef vf pah, hot, lukewarm, warm, cold, diffuse, small, most, fewest, fmu = value[self.rows.fmu]
+        cdef vf emitted = value[self.rows.absorbed] * vexp(splat(M_LN10) * value[self.rows.balance])
+        cdef int band
+        if self.options.ratios:
+            cold = one / (one + value[self.rows.pah] + value[self.rows.hot] + value[self.rows.lukewarm])
+            pah, hot, lukewarm = cold * value[self.rows.pah], cold * value[self.rows.hot], cold * value[self.rows.lukewarm]
+            warm = cold * value[self.rows.warm] / (one + value[self.rows.warm])
+            cold -= warm
+        else:
+            small, diffuse = one - value[self.rows.xi_warm_bc], fmu * (one - value[self.rows.xi_cold_ism])
+            fewest, most = vmax(small - value[self.rows.xi_small_max], zero), vmin(small * value[self.rows.pah_share_max], value[self.rows.xi_small_max])
+            pah = fewest + value[self.rows.pah_split] * (most - fewest)
+            hot = lukewarm = splat(0.5) * ((one - fmu) * (small - pah) + splat(0.275) * diffuse)
+            pah = (one - fmu) * pah + splat(0.55) * diffuse
+            warm, cold = (one - fmu) * value[self.rows.xi_warm_bc], fmu * value[self.rows.xi_cold_ism]
+            self.dust.add(node, splat(self.options.diffuse_row), zero, splat(0.175) * diffuse)
+        value[self.rows.xi_pah] = pah
+        self.dust.add(node, splat(self.options.pah_row), zero, pah)
+        self.dust.add(node, splat(self.options.lukewarm_row), zero, lukewarm)
+        self.dust.add(node, splat(self.options.hot_row), zero, hot)
+        self.dust.add_at(node, zero, splat(self.options.warm_row) + vlog(value[self.rows.t_warm]) * per_step, warm)
+        self.dust.add_at(node, zero, splat(self.options.cold_row) + vlog(value[self.rows.t_cold]) * per_step, cold)
+        cdef vf* sums = self.dust.sum(<int>DUST_BANDS + bands)
+        value[self.rows.dust_mass] = sums[<int>DUST_MASS]
+        cdef vf synchrotron = sums[<int>FAR_INFRARED] * vexp(splat(-M_LN10) * value[self.rows.q_ir])
+        for band in range(bands):
+            sums[<int>DUST_BANDS + band] = emitted * (sums[<int>DUST_BANDS + band] + synchrotron * radio[band])
+            self.flux.at[band] = self.stars.at[band] + sums[<int>DUST_BANDS + band]
+
+    cdef void add_nucleus(self, int bands) noexcept nogil:
+        if not self.options.agn_probability:
+            return
+        cdef vf* value = self.values.at
+        cdef int k, count = self.obscurations.shape[0]
+        cdef vf depth = place_among_even(vlog(value[self.rows.obscuration]), self.obscurations)
+        cdef vf disc = value[self.rows.luminosity] * value[self.rows.starlight]
+        cdef vf shares[6]
+        disc = only(less(splat(1 - self.options.agn_probability), value[self.rows.nucleus]), disc)
+        value[self.rows.nuclear] = disc
+        shares[0], shares[1] = splat(1) - value[self.rows.disc_colour], value[self.rows.disc_colour]
+        shares[3] = value[self.rows.covering] / (splat(1) + value[self.rows.torus_hot] + value[self.rows.torus_cool])
+        shares[2], shares[4] = shares[3] * value[self.rows.torus_hot], shares[3] * value[self.rows.torus_cool]
+        shares[5] = value[self.rows.x_rays]
+        for k in range(6):
+            self.nuclei.add_at(value[self.rows.node], splat(k * count), depth, disc * shares[k])
+        cdef vf* sums = self.nuclei.sum(bands)
+        for k in range(bands):
+            self.flux.at[k] = self.flux.at[k] + sums[k]
+
+    cdef void allow_for_error(self, int bands, const vf* fractions) noexcept nogil:
+        cdef int band
+        cdef vf stars, dust, nucleus, scale = self.values.at[self.rows.error_scale]
+        for band in range(bands):
+            stars = self.stars.at[band] * fractions[band]
+            dust = self.dust.sums.at[<int>DUST_BANDS + band] * fractions[self.bands + band]
+            nucleus = self.nuclei.sums.at[band] * splat(self.options.agn_error)
+            self.variance.at[band] = scale * scale * (stars * stars + dust * dust + nucleus * nucleus)
+
+
+cdef inline vf place_among_even(vf x, const float[::1] nodes) noexcept nogil:
+    return clip((x - splat(nodes[0])) * splat(1 / (nodes[1] - nodes[0])), 0, nodes.shape[0] - 1)

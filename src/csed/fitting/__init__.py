@@ -1,1 +1,0 @@
-"""From band fluxes and photometry to posteriors."""

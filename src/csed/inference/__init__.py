@@ -1,0 +1,1 @@
+"""From a model and a likelihood to a posterior: the library sum and the sampler."""
