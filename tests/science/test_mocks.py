@@ -19,14 +19,16 @@ def test_a_seed_gives_the_same_new_galaxies(bands, library, mocks):
 
 def test_a_stellar_model_counts_as_often_as_it_has_partners(tmp_path):
     dust = {"count": 1000, "fmu": {"range": [0, 1], "density": [1, 0.1]}}
-    library = build_library({"base": "classic", "stars": {"count": 4000}, "dust": dust}, tmp_path / "library")
+    library = build_library(
+        {"base": "classic", "stars": {"count": 12000}, "dust": dust}, tmp_path / "library"
+    )
     stars, fmu_ir = library.emission.stars.values, library.emission.dust.values["fmu_ir"]
     young = stars["age"] < library.conventions.cosmology.age(1.0)
     fmu_sfh = stars["fmu_sfh"][young]
     star, partner = np.nonzero(np.abs(fmu_sfh[:, None] - fmu_ir) <= 0.15)
-    truth = draw_mocks(2000, ["sdss_r0"], 1.0, 0.1, library=library).truth
-    assert ks_2samp(truth["fmu_sfh"], fmu_sfh[star]).statistic < 0.05
-    assert ks_2samp(truth["fmu_ir"], fmu_ir[partner]).statistic < 0.05
+    truth = draw_mocks(8000, ["sdss_r0"], 1.0, 0.1, library=library).truth
+    assert ks_2samp(truth["fmu_sfh"], fmu_sfh[star]).statistic < 0.035
+    assert ks_2samp(truth["fmu_ir"], fmu_ir[partner]).statistic < 0.035
     assert ks_2samp(truth["fmu_sfh"], fmu_sfh).statistic > 0.1
 
 
@@ -117,7 +119,7 @@ def test_a_file_is_not_replaced_unasked(csed, mock_options, tmp_path):
 
 def test_priors_that_give_no_galaxy_are_refused(tmp_path):
     recipe = {"base": "classic", "stars": {"count": 50}, "dust": {"count": 50}, "history": {"age": [5, 10]}}
-    with pytest.raises(InputError, match="younger than the universe"):
+    with pytest.raises(InputError, match="older than the universe"):
         draw_mocks(1, ["sdss_r0"], 3.0, 0.1, library=build_library(recipe, tmp_path / "library"))
 
 

@@ -23,6 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--redshift", type=float, metavar="Z")
     add("--noise", type=numbers, metavar="FRACTION", help="of the flux: one for all bands, or one for each")
     add("--like", dest="catalog", metavar="CATALOG", help="copy this catalogue's bands, redshifts and errors")
+    add(
+        "--model-error",
+        action=argparse.BooleanOptionalAction,
+        help="scatter the fluxes as a fit assumes, by the model's own error too "
+        "(default: only in csed validate, if the library has such an error)",
+    )
     add("--seed", type=int, default=0, metavar="S", help="(default: %(default)s)")
     add("--library", metavar="NAME|DIR", help=f"a built-in or built library (default: {DEFAULT_LIBRARY})")
     add("--cosmology", metavar="H0,Om|NAME", help="a flat one, or one of astropy's (default: the library's)")
@@ -39,7 +45,12 @@ def draw(arguments: argparse.Namespace) -> Mocks:
     if not arguments.catalog and not (all(stated[1:]) and stated[0] != bool(arguments.filters)):
         raise InputError("give --redshift, --noise and one of --bands and --filters; or --like CATALOG")
     library = load_library(arguments.library)
-    options = {"seed": arguments.seed, "library": library, "cosmology": arguments.cosmology}
+    options = {
+        "seed": arguments.seed,
+        "library": library,
+        "cosmology": arguments.cosmology,
+        "model_error": bool(arguments.model_error),
+    }
     if arguments.catalog:
         return draw_mocks_like(catalog_options.read(arguments, library.conventions), arguments.n, **options)
     filters = load_filters(

@@ -8,7 +8,10 @@ from csed.cli.columns import aligned
 from csed.cli.options import add_output, check_output
 from csed.errors import InputError
 from csed.fitter import Fitter
+from csed.loaders import SUMMED_LIBRARY, load_library
 from csed.mocks.validation import validate
+from csed.models.flexible import no_members
+from csed.models.noise import Noise
 from csed.plots.style import save
 from csed.plots.validation import plot_validation
 
@@ -23,7 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output(parser, "the figure, a .png or .pdf (default: validation.png)")
     mock_options.add_arguments(parser)
     add = parser.add_argument_group("fitting").add_argument
-    add("--no-refine", dest="refine", action="store_false", help="draw no more models: the plain library sum")
+    add(
+        "--no-refine",
+        dest="refine",
+        action="store_false",
+        help="sum the library's models; with none named, those of classic",
+    )
     add("--threads", type=int, metavar="N", help="(default: $OMP_NUM_THREADS, or every core it may use)")
 
 
@@ -33,14 +41,28 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"the figure must be a .png or .pdf, not {out}")
     check_output(out, arguments.overwrite)
     arguments.n = mock_options.DEFAULT_COUNT if arguments.n is None else arguments.n
+    library = load_library(arguments.library or (None if arguments.refine else SUMMED_LIBRARY))
+    if library.model and library.model.is_flexible and not arguments.refine:
+        raise InputError(no_members(library.description))
+    arguments.library = library
+    if arguments.model_error is None:
+        # Without the scatter that the fit allows for, its intervals would seem too wide.
+        arguments.model_error = library.model is not None and library.model.noise != Noise()
     mocks = mock_options.draw(arguments)
     filters = mocks.catalog.filters
     fitter = Fitter(
-        filters, arguments.library, arguments.threads, cosmology=arguments.cosmology, refine=arguments.refine
+        filters,
+        library,
+        arguments.threads,
+        cosmology=arguments.cosmology,
+        error_floor=mocks.catalog.rules.error_floor,
+        refine=arguments.refine,
     )
     validation = validate(fitter, mocks)
 
     print(f"Library: {fitter.library.description}")
+    if arguments.model_error:
+        print("The mocks are scattered as the fit assumes, by the model's own error too.")
     fitted, flagged = len(validation.good_fit), 1 - validation.good_fit.mean()
     print(
         f"Fitted {fitted:,} of {len(mocks.catalog):,} mocks in {len(filters)} bands; {flagged:.1%} flagged.\n"
@@ -48,9 +70,9 @@ def run(arguments: argparse.Namespace) -> None:
     rows = [
         (
             name,
-            f"{s.bias:+.3f}",
-            f"{s.scatter:.3f}",
-            f"{s.prior_scatter:.3f}",
+            _number(s.bias, "+"),
+            _number(s.scatter),
+            _number(s.prior_scatter),
             *(f"{c:.0%}" for c in s.coverage),
         )
         for name, s in validation.scores.items()
@@ -58,3 +80,7 @@ def run(arguments: argparse.Namespace) -> None:
     print(aligned([HEADINGS, *rows], "<>>>>>"), KEY, sep="\n")
     save(plot_validation(validation), out)
     print(f"\nThe figure is {out}.")
+
+
+def _number(value: float, sign: str = "") -> str:
+    return format(value, sign + (".3f" if abs(value) < 1e4 else ".2e"))

@@ -36,6 +36,11 @@ def _mass_prior(mass_function: MassFunction) -> tuple[float, float, Floats]:
     return LOG_MASSES[0] * LN10, step, np.log(mass_function.density / LN10).astype(np.float32)
 
 
+def whole_error(error: Floats, floor: Floats, variance: Floats | float) -> Floats:
+    """An error that was raised to a floor, with as much of the model's own variance as exceeds that floor."""
+    return np.sqrt(error**2 + np.maximum(variance - floor**2, 0))
+
+
 def deviance(residual: Floats, freedom: float) -> Floats:
     """-2 ln of the density of residuals, in units of their error, over that of no residual."""
     return (freedom + 1) * np.log1p(residual**2 / freedom) if freedom else residual**2
@@ -80,9 +85,7 @@ class Likelihood:
 
     def residuals(self, flux: Floats, variance: Floats | float = 0.0) -> Floats:
         """The data less a model's fluxes, in units of the whole error, given the variance of the model's own."""
-        return (self.flux - flux) / np.sqrt(
-            self.error**2 + np.maximum(variance - (self.floors * flux) ** 2, 0)
-        )
+        return (self.flux - flux) / whole_error(self.error, self.floors * flux, variance)
 
     def deviances(self, residuals: Floats, freedom: float) -> Floats:
         """Each band's part of chi-squared, or of what takes its place for Student's t."""

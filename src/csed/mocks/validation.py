@@ -20,6 +20,7 @@ class Score:
     ----------
     truth, percentiles
         For each mock: its value, and the 2.5th, 16th, 50th, 84th and 97.5th percentiles of its fit.
+        ``log_lagn`` has only the mocks that have a nucleus, and whose fits allow one.
     """
 
     parameter: Parameter
@@ -81,11 +82,12 @@ def validate(fitter: Fitter, mocks: Mocks) -> Validation:
     if not fits:
         raise InputError("none of the mocks could be fitted")
     rows, good_fit, summaries = map(np.array, zip(*fits, strict=True))
-    scores = {
-        parameter.name: Score(parameter, mocks.truth[parameter.name][rows], summaries[:, column])
-        for column, parameter in enumerate(fitter.parameters)
-        if parameter.name in mocks.truth
-    }
+    scores = {}
+    for parameter, percentiles in zip(fitter.parameters, summaries.swapaxes(0, 1), strict=True):
+        if parameter.name in mocks.truth:
+            truth = mocks.truth[parameter.name][rows]
+            if (defined := np.isfinite(truth + percentiles[:, 2])).any():
+                scores[parameter.name] = Score(parameter, truth[defined], percentiles[defined])
     return Validation(scores, good_fit)
 
 
