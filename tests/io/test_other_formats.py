@@ -36,6 +36,13 @@ def test_formats_that_astropy_writes(tmp_path, kind):
     assert_read(load_catalog(tmp_path / "any"))
 
 
+@pytest.mark.parametrize("kind", ["ascii.mrt", "ascii.ipac"])
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+def test_other_line_ends(tmp_path, write, kind, end):
+    table().write(tmp_path / "any", format=kind)
+    assert_read(load_catalog(write((tmp_path / "any").read_text().replace("\n", end))))
+
+
 def test_parquet_from_pandas(tmp_path):
     frame = table(None).to_pandas().astype({"id": str})
     frame.set_index("id").to_parquet(tmp_path / "a.parquet")

@@ -183,6 +183,7 @@ def test_magnitude_99_with_a_limiting_magnitude(write, cells, expected):
         ("W1 [mJy],W1_ivar [1/uJy^2],W2 [mJy],W2_var [mJy2]", "2,4e-6,4,1", 1e-3),
         ("g_cModelFlux,g_cModelFluxErr,z_cModelFlux,z_cModelFluxErr", "2,0.5,4,1", 1e-9),
         ("g_sdss,g_sdss_err,z_sdss,z_sdss_err,z_hsc,z_grism,z_grism_err", "2,0.5,4,1,1,1,1", 1),
+        ("W1_AB,W1_AB_err,W1_mJy,W1_mJy_err,W2_mJy,e_W2,W2_AB", "9,1,2,0.5,4,1,9", 1e-3),
         ("W1_mag,W1_mag_err,W1_flux,W1_flux_err,W2,e_W2,W2mag", "9,1,2,0.5,4,1,9", 1),
         ("W1,W1_err,W2,W2_err,logM,logM_err,Reff,e_Reff,sersic_n,sersic_n_err", "2,0.5,4,1" + ",1" * 6, 1),
     ],
@@ -213,7 +214,8 @@ def test_a_bare_wavelength_is_its_camera(write):
 
 
 @pytest.mark.parametrize(
-    "name", ["W2_upperlimit", "W2_isUL", "ul_W2", "W2_is_upper_limit", "UL flag W2", "W2_nondet", "l_W2"]
+    "name",
+    ["W2_upperlimit", "W2_isUL", "ul_W2", "W2_is_upper_limit", "UL flag W2", "L W2", "W2_nondet", "l_W2"],
 )
 @pytest.mark.parametrize("mark", ["1", "True", "<", "UL"])
 def test_spellings_of_a_limit(write, name, mark):
@@ -229,7 +231,12 @@ def test_limits_that_belong_to_no_band_are_refused(write, name, mark):
 
 
 def test_columns_that_mark_no_limit_are_let_be(write):
-    assert_scale(load_catalog(write(more("mag_limit,detected,is_limit", "24.5,1,0"))), 1)
+    assert_scale(
+        load_catalog(
+            write(more("mag_limit,detected,is_limit,mass_limited,xray_det,HI_ul", "24.5,1,0,1,0,1"))
+        ),
+        1,
+    )
 
 
 @pytest.mark.parametrize(("unit", "upper", "lower"), [("mJy", "<", ">"), ("AB", ">", "<")])

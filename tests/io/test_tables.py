@@ -117,6 +117,10 @@ def test_a_row_that_may_only_seem_commented_out_draws_a_warning(write):
         assert_clean(load_catalog(write(f"{CLEAN}#{ROWS[0]}")))
 
 
+def test_other_columns_show_whether_a_comma_is_decimal(write):
+    assert load_catalog(write("z;W1;W1_err\n0,01;1,715;0,25\n")).flux[0, 0] == 1.715
+
+
 def test_units(write):
     assert_clean(load_catalog(table(1e6), unit="µJy"))
     path = write("id,z,W1 [mJy],W1_err [uJy],W2,W2_err\na,0.1,2,500,-99,3\n")

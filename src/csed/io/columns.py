@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from csed.arrays import Bools, Floats, Ints
 from csed.errors import InputError
-from csed.io.text_tables import GAPS, TEXT
+from csed.io.text_tables import GAPS, TEXT, THOUSANDS
 from csed.photometry.text import number
 
 # What a cell in a column of limits says of its flux.
@@ -85,7 +85,7 @@ class Column:
     def marks_limits(self, *, named: bool) -> bool:
         """Whether it has marks such as ``<`` or, if it is `named` for limits, says yes or no of each row."""
         cells = {cell.lower() for cell in np.unique(self.text()).tolist()}
-        if not cells.isdisjoint(("<", "ul", "upper limit")):
+        if not cells.isdisjoint(("<", ">", "ul", "upper limit")):
             return True
         if not named or not cells <= _LIMIT_MARKS.keys():
             return False
@@ -108,8 +108,6 @@ class Column:
 
 def _with_points(cells: list[str]) -> list[str]:
     """A column with its decimal commas replaced, unless they could separate thousands."""
-    if any("." in cell for cell in cells) or all(
-        re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+", cell) for cell in cells if "," in cell
-    ):
+    if any("." in cell for cell in cells) or all(THOUSANDS.fullmatch(cell) for cell in cells if "," in cell):
         return cells
     return [cell.replace(",", ".") for cell in cells]

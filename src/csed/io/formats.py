@@ -35,7 +35,7 @@ _SIGNATURES = {
 
 def declared_format(path: Path) -> str | None:
     """The format of a file that declares one, or None for plain text."""
-    start = text.read_start(path)
+    start = re.sub(r"\r\n?", "\n", text.read_start(path))
     found = next((name for name, signature in _SIGNATURES.items() if re.match(signature, start)), None)
     return found or ("ascii.cds" if _readme(path) else None)
 

@@ -251,9 +251,13 @@ def _refuse_strays(
         doubtful = find_filter(column) or re.search("flux|mag|band", column.lower())
         return names.is_redshift_not_band(column) and not (doubtful and names.errors(column))
 
+    def is_repeat(column: str) -> bool:
+        name, unit = stated_units.split_name(column)
+        return name in accounted and stated_units.is_magnitudes(unit or "")
+
     known = set().union(*map(mentioned, accounted))
     columns = [name for name in columns if not (names.is_other_quantity(name) or names.is_companion(name))]
-    columns = [name for name in columns if not is_redshift(name)]
+    columns = [name for name in columns if not is_redshift(name) and not is_repeat(name)]
 
     def is_stray(column: str) -> bool:
         if names.errors(column):

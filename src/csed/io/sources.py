@@ -32,18 +32,22 @@ def load_columns(source: Any, is_key: Callable[[str], bool]) -> dict[str, Column
         columns = _sheet_columns(path, is_key)
     else:
         columns = _astropy_columns(formats.open_table(path, kind))
-    columns = [column for column in columns if column.name]
-    split = [stated_units.split_name(column.name) for column in columns]
-    counts = Counter(name for name, _ in split)
-    named = [
-        # Where only its unit tells a column from another, that stays in its name.
-        replace(column, name=column.name if counts[name] > 1 else name, unit=column.unit or unit)
-        for column, (name, unit) in zip(columns, split, strict=True)
-    ]
+    named = _without_units([column for column in columns if column.name])
     for name, count in Counter(column.name for column in named).items():
         if count > 1:
             raise InputError(f"{count} columns are named {name!r}")
     return {column.name: column for column in named}
+
+
+def _without_units(columns: list[Column]) -> list[Column]:
+    """Move units out of names. Of W1, W1_mJy and W1_AB, only the first that there is becomes W1."""
+    split = [stated_units.split_name(column.name) for column in columns]
+    ranks = [(name, 0 if unit is None else 1 + stated_units.is_magnitudes(unit)) for name, unit in split]
+    best = dict(sorted(ranks, reverse=True))
+    return [
+        replace(column, name=name if rank == best[name] else column.name, unit=column.unit or unit)
+        for column, (name, unit), (_, rank) in zip(columns, split, ranks, strict=True)
+    ]
 
 
 def _text_columns(path: Path, lines: list[str], is_key: Callable[[str], bool]) -> list[Column]:

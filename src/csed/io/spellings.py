@@ -35,9 +35,13 @@ _MARKS = {
 # Marks that need no separator, or that stand only in front, as in VizieR's tables.
 _GLUED = {
     "error": ((r"^e(?=.)", ""), (r"^e(?=\d)", "f"), (r"(?<=.)err(or)?(?=$|[\W_])", "")),
-    "limit": ((r"^l_", ""),),
-    "flag": ((r"^f_", ""),),
+    "limit": ((r"^l[\W_]", ""),),
+    "flag": ((r"^f[\W_]", ""),),
 }
+_ABOUT_LIMITS = re.compile(r"(is)?(uls?|(u|up|upper)?lim(it)?s?|upper|censored|(non|un)?det(ect(ed|ion))?)")
+_ABOUT_BANDS = re.compile(
+    r"[fs]?\d+(um)?|[fmn]?ir|submm|flux(es)?|herschel|spire|pacs|spitzer|wise|galex|alma"
+)
 _FLUX_AFFIX = re.compile(r"^(flux|fnu|f)[-_. ]|[-_. ](flux|fnu|f)$", re.IGNORECASE)
 _MAGNITUDE_AFFIX = re.compile(r"^mag(nitude)?[-_. ]|(?<=.)[-_. ]?mag(nitude)?$", re.IGNORECASE)
 # As in Rubin's object tables: g_cModelFlux, in nJy, or g_cModelMag.
@@ -94,6 +98,15 @@ def implied_unit(column: str) -> str | None:
 def is_magnitude(column: str) -> bool:
     """Whether a column is named as magnitudes."""
     return implied_unit(column) in ("mag", "AB")
+
+
+def may_mark_limits(column: str, bands: Iterable[str]) -> bool:
+    """Whether a name speaks of limits or detections, either alone or in some of these bands' columns."""
+    words = set(key(column).split("_"))
+    about = {word for word in words if _ABOUT_LIMITS.fullmatch(word)}
+    rest = words - about - {"is", "flag", "non", "not"}
+    known = {word for band in bands for word in key(band).split("_")}
+    return bool(about) and (not rest or any(word in known or _ABOUT_BANDS.fullmatch(word) for word in rest))
 
 
 def spread(column: str) -> str:

@@ -43,6 +43,11 @@ def is_unit(text: str) -> bool:
     return bool(_ANY.search(text))
 
 
+def is_magnitudes(unit: str) -> bool:
+    """Whether a unit is magnitudes of any system."""
+    return bool(re.search(r"ab|vega|mag(?!g)", unit, re.IGNORECASE))
+
+
 def split_name(name: str) -> tuple[str, str | None]:
     """A column's name without its unit, and that unit if there is one."""
     for pattern in (_BRACKETED, _WORD):
@@ -88,9 +93,9 @@ def commented_unit(comments: Iterable[str]) -> str | None:
 
 def _is_plain(unit: str, comment: str) -> bool:
     try:
-        is_magnitudes = units.flux_unit(unit) == units.AB
+        is_ab = units.flux_unit(unit) == units.AB
     except InputError:
         return False
     words = re.findall(r"\w+", comment.replace(unit, " ", 1).lower())
     subjects = [word for word in words if re.fullmatch(_SUBJECT, word)]
-    return bool(subjects or is_magnitudes) and all(w in subjects or re.fullmatch(_FILLER, w) for w in words)
+    return bool(subjects or is_ab) and all(w in subjects or re.fullmatch(_FILLER, w) for w in words)

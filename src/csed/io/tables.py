@@ -29,7 +29,6 @@ from csed.photometry.rules import Rules, rescale
 from csed.photometry.text import number
 
 MAX_ID_LENGTH = 1000
-_ABOUT_LIMITS = re.compile(r"lim|upper|censor|detect|(^|_)(is)?(ul|det)s?(_|$)")
 _EXTINCTION = re.compile(r"(extinction|mw_transmission|galactic_ext)_.*")
 
 
@@ -152,8 +151,9 @@ class _Reader:
 
     def _refuse_unused_limits(self) -> None:
         """Refuse a column that marks some rows as limits and belongs to no band."""
-        about_limits = self._unused(_ABOUT_LIMITS)
-        for name in dict.fromkeys([*about_limits, *self._unused(re.compile("flag|^f_"))]):
+        fluxes = [band.flux for band in self.layout.bands]
+        about_limits = [name for name in self.layout.unused if spellings.may_mark_limits(name, fluxes)]
+        for name in dict.fromkeys([*about_limits, *self._unused(re.compile("flag|^[fl]_"))]):
             if self.columns[name].values.ndim == 1 and self.columns[name].marks_limits(
                 named=name in about_limits
             ):

@@ -19,6 +19,9 @@ GAPS = frozenset(("", "nan", "null", "none", "na", "n/a", "#n/a", "-", "--", "--
 TEXT = np.dtypes.StringDType()
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _HEADER_WITHIN = 2000  # lines
+_SAMPLE = 20  # rows
+_DECIMAL = re.compile(r"[-+]?\d+[.,]\d+")
+THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 _UNITS_WITHIN = 3  # lines of the header
 _ROWS_AT_ONCE = 1000  # that are held as Python objects
 
@@ -68,7 +71,20 @@ def read_text_table(lines: list[str], header: Header) -> list[NDArray[Any]]:
         for column, cells in zip(columns, zip(*chunk, strict=True), strict=True):
             column.append(np.array(cells, TEXT))
     # Each column's pieces are let go as it is joined, which halves the memory.
-    return [np.concatenate(columns.pop(0)) for _ in header.names]
+    return _with_points([np.concatenate(columns.pop(0)) for _ in header.names])
+
+
+def _with_points(columns: list[NDArray[Any]]) -> list[NDArray[Any]]:
+    """Replace decimal commas, if the first rows have some that cannot separate thousands, and no points."""
+    samples = [[cell for cell in column[:_SAMPLE].tolist() if _DECIMAL.fullmatch(cell)] for column in columns]
+    cells = [cell for sample in samples for cell in sample]
+    if any("." in cell for cell in cells) or all(THOUSANDS.fullmatch(cell) for cell in cells):
+        return columns
+    # Other columns settle the matter only for one that is wholly in doubt, which ids such as 1,2 are not.
+    return [
+        np.strings.replace(column, ",", ".") if sample and all(map(THOUSANDS.fullmatch, sample)) else column
+        for column, sample in zip(columns, samples, strict=True)
+    ]
 
 
 def unit_row(lines: list[str], header: Header) -> list[str | None]:
