@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from csed.survey.folder import Folder
-from csed.survey.products import Field
+from csed.survey.products import Field, Product
 
 BANDS = ["galex_NUV", "sdss_g0", "sdss_i0", "twomass_Ks", "spitzer_mips_24", "herschel_spire_250"]
 GALAXIES = 60
 
 
 @dataclass(frozen=True)
-class Extras:
+class Extras(Product):
     """One array of fixed shape, one of varying length, and optionally a file for each galaxy."""
 
     level: float = 50.0
@@ -35,7 +35,7 @@ class Extras:
         if self.folder:
             Folder(self.folder).ledger.write(f"{row}.txt", str(posterior.chi2).encode())
         mass = posterior.percentiles("log_mstar", [self.level])
-        return {"pair": [[row], mass], "index": posterior.weights.index}
+        return {"pair": [[row], mass], "index": posterior.sums.stars}
 
 
 def contents(folder):

@@ -9,20 +9,21 @@ from contextlib import contextmanager
 from functools import partial
 
 from csed.cli import catalog_options
+from csed.errors import InputError
 from csed.fitter import Fitter
-from csed.loaders import DEFAULT_LIBRARY, load_library
+from csed.loaders import DEFAULT_LIBRARY, SUMMED_LIBRARY, load_library
 from csed.models.library import Library
 from csed.survey.batches import WHOLE, Shard
-from csed.survey.earlier import own_catalog
+from csed.survey.earlier import default_library, own_catalog
 from csed.survey.executors import Pool, mpi_pool
 from csed.survey.folder import Folder
-from csed.survey.histories import StoredHistories
 from csed.survey.job import Job
 from csed.survey.products import Product
 from csed.survey.report import conclude, say
-from csed.survey.run import fit_into
+from csed.survey.run import fit_into, stored_products
 lazy from csed.cli import legacy_options
 lazy from csed.legacy.versions import layout_for, version_of
+lazy from csed.models.flexible import no_members
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,13 +34,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--library",
         metavar="NAME|DIR",
-        help=f"a built-in or built library, or a folder of MAGPHYS's (default: {DEFAULT_LIBRARY})",
+        help=f"a built-in or built library, or a folder of MAGPHYS's (default: {DEFAULT_LIBRARY}, "
+        f"or {SUMMED_LIBRARY} with --no-refine, --exact or --legacy)",
     )
-    add("--exact", action="store_true", help="sample nothing, and drop at most 1e-6 of the probability")
-    add("--no-refine", dest="refine", action="store_false", help="draw no more models: the plain library sum")
+    add(
+        "--no-refine", dest="refine", action="store_false", help="sum the library's models, and do not sample"
+    )
+    add("--exact", action="store_true", help="in such a sum, drop at most 1e-6 of the probability")
+    add("--seed", type=int, default=0, metavar="N", help="of the sampler (default: %(default)s)")
+    add(
+        "--no-mass-priors",
+        dest="mass_priors",
+        action="store_false",
+        help="drop the priors that depend on stellar mass, for pixels and apertures",
+    )
     add("--cosmology", metavar="H0,Om|NAME", help="a flat one, or one of astropy's (default: 70,0.3)")
     add("--sfh", action="store_true", help="store each galaxy's star formation history")
     add("--keep-weights", action="store_true", help="as --sfh, with what csed sfh needs to redo them")
+    add("--samples", type=int, metavar="N", help="store N joint draws of each galaxy's parameters")
     add(
         "--legacy",
         action="store_true",
@@ -69,7 +81,19 @@ def _fit(arguments: argparse.Namespace, threads: int | None, pool: Pool | None) 
     stored = folder.begun(arguments.overwrite)
 
     def named(source: str | None) -> Library:
-        return load_library(stored.library_for(source or DEFAULT_LIBRARY) if stored else source)
+        given = {
+            "--legacy": arguments.legacy,
+            "--no-refine": not arguments.refine,
+            "--exact": arguments.exact,
+        }
+        summing = next((option for option in given if given[option]), None)
+        if not source and summing:
+            say(f"{DEFAULT_LIBRARY} cannot be used with {summing}, so the library is {SUMMED_LIBRARY}")
+            source = SUMMED_LIBRARY
+        library = load_library(stored.library_for(source or default_library(folder)) if stored else source)
+        if summing and library.emission is None and library.model:
+            raise InputError(no_members(library.description))
+        return library
 
     if arguments.legacy:
         library = legacy_options.open_library(arguments, named)
@@ -93,10 +117,11 @@ def _fit(arguments: argparse.Namespace, threads: int | None, pool: Pool | None) 
         error_floor=arguments.error_floor,
         conventions=conventions,
         refine=arguments.refine,
+        seed=arguments.seed,
+        mass_priors=arguments.mass_priors,
     )
     products: list[Product] = [legacy_options.product(arguments, fitter, version)] if arguments.legacy else []
-    if arguments.sfh or arguments.keep_weights:
-        products.append(StoredHistories.of(fitter, arguments.keep_weights))
+    products += stored_products(fitter, arguments.sfh, arguments.keep_weights, arguments.samples)
 
     ranks = f" on each of {pool.size + 1} ranks" if pool else ""
     say(f"Library: {library.description}")

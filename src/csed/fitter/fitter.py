@@ -89,7 +89,7 @@ class Fitter:
             warnings.warn(message, CsedWarning, stacklevel=2)
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"a seed is a whole number from 0, not {seed!r}")
-        self.threads, self._named = thread_count(threads), library is not None
+        self.threads, self.names_library = thread_count(threads), library is not None
         self.library = load_library(SUMMED_LIBRARY if library is None and (exact or not refine) else library)
         model = self.library.model if refine else None
         if exact and model and model.is_flexible:
@@ -128,7 +128,7 @@ class Fitter:
     def replace(self, **changes: Any) -> Fitter:
         """A fitter like this one, but for the arguments given."""
         arguments = self._arguments()
-        if "library" in changes or (not self._named and changes.keys() & {"exact", "refine"}):
+        if "library" in changes or (not self.names_library and changes.keys() & {"exact", "refine"}):
             # Another library brings its own rules, but the cosmology stays.
             arguments |= {"library": None, "conventions": None, "cosmology": self.conventions.cosmology}
         return Fitter(**arguments | changes)

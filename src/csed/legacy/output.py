@@ -71,6 +71,7 @@ class MagphysFiles:
     conventions: Conventions
     exact: bool
     fields: Mapping[str, Field] = field(default_factory=dict)
+    columns = ()
 
     @property
     def settings(self) -> Mapping[str, Any]:

@@ -1,7 +1,7 @@
 """Going on with a run that an earlier csed began, when the same command has come to mean something else.
 
-A library's name stands for its latest version, and since 0.2.0 some catalogues are read in another way. No
-table may mix two meanings, so such a run is finished with what it began with.
+A library's name stands for its latest version, and 0.2.0 had another default and read some catalogues in
+another way. No table may mix two meanings, so such a run is finished with what it began with.
 """
 
 import os
@@ -14,8 +14,10 @@ from typing import Any
 import numpy as np
 
 from csed.errors import CsedWarning, InputError
+from csed.loaders import DEFAULT_LIBRARY, SUMMED_LIBRARY
 from csed.photometry.catalog import Catalog
 from csed.photometry.rules import RULES, Reading
+from csed.survey.folder import Folder
 from csed.survey.inputs import Inputs, same
 lazy from csed.fitter import Fitter
 
@@ -23,10 +25,16 @@ _EXTINCTION = "corrected for Galactic extinction"
 _NO_FLUX = -99.0  # what a MAGPHYS file prints for a non-detection
 
 
-def own_fitter(stored: Inputs, fitter: Fitter) -> Fitter:
-    """The fitter, with the run's version of a shipped library that it names."""
+def default_library(folder: Folder) -> str:
+    """What the run in this folder took when no library was named."""
+    return SUMMED_LIBRARY if folder.is_of_0_2 else DEFAULT_LIBRARY
+
+
+def own_fitter(folder: Folder, stored: Inputs, fitter: Fitter) -> Fitter:
+    """The fitter, with the run's version of the default library or of a shipped one that it names."""
     library, conventions = fitter.library, fitter.conventions
-    source = stored.library_for(library.source)
+    by_default = library.source == DEFAULT_LIBRARY and not fitter.names_library
+    source = stored.library_for(default_library(folder) if by_default else library.source)
     if source == library.source or library.fingerprint == stored.settings["library"]:
         return fitter
     is_default = conventions.name == library.conventions.name
@@ -60,8 +68,7 @@ def own_catalog(
             return catalog
         change = "now reads this catalogue in another way"
     warnings.warn(
-        f"csed {change}. The run keeps the fluxes that {stored.version} stored with it; "
-        "--overwrite starts again",
+        f"csed {change}. The run keeps the fluxes that were stored with it; --overwrite starts again",
         CsedWarning,
         stacklevel=2,
     )

@@ -79,7 +79,7 @@ def _fit_elsewhere(pickled_job: bytes, rows: Ints, batch: Catalog) -> Part:
 def among_processes(job: Job, galaxies: int) -> Iterator[tuple[Job, Pool | None]]:
     """Where it pays, divide a job's threads among processes: the job with those that stay, and the others.
 
-    Refinement is many small NumPy calls, and the threads of one process wait for each other between them.
+    A sampled fit ends in many small NumPy calls, between which the threads of one process take turns.
     """
     fitter = job.fitter
     if not (fitter.refine and fitter.threads > 1 and galaxies >= WORTH_PROCESSES):

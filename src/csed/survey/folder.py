@@ -8,6 +8,7 @@ import shutil
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -18,7 +19,7 @@ from numpy.typing import NDArray
 from csed.errors import CsedWarning, InputError
 from csed.survey.batches import WHOLE, Shard
 from csed.survey.checkpoints import Checkpoints
-from csed.survey.inputs import Inputs
+from csed.survey.inputs import RUN, Inputs
 from csed.survey.ledger import Ledger
 from csed.survey.locks import Locks
 from csed.survey.products import Ragged
@@ -55,6 +56,8 @@ class Folder:
         self.ledger = Ledger(self.path.absolute(), self.store.absolute() / "written")
         # In place of a ledger, 0.2.0 listed every name that it might come to write.
         self._listed = self.store / "files.json"
+        # While a refined run is fitted again, what it was stays whole, and this says what it will be.
+        self._successor = self.store / "next-run.json"
 
     @property
     def is_of_0_2(self) -> bool:
@@ -65,7 +68,8 @@ class Folder:
         """What the run here was given."""
         if not self.store.is_dir():
             raise InputError(f"{self.path} holds no run of csed fit: it has no {self.store.name}")
-        return Inputs.load(self.store)
+        superseded = self._successor.exists() and not self.table.exists()
+        return Inputs.load(self.store, self._successor.name if superseded else RUN)
 
     def begun(self, overwrite: bool) -> Inputs | None:
         """What the run here was given, if there is one and it is to go on."""
@@ -99,9 +103,9 @@ class Folder:
     def check_table(self, inputs: Inputs) -> None:
         """Refuse a table that is damaged, or whose header is not that of the run."""
         header = read_header(self.table)
-        for key in ("LIBHASH", "CONVENT", "EXACT", "REFINE", "ERRFLOOR", "NONDET"):
-            now, was = header.get(key), inputs.metadata[key]
-            if now != was and not (isinstance(now, float) and math.isclose(now, float(was))):
+        for key in ("LIBHASH", "CONVENT", "EXACT", "REFINE", "SEED", "MASSPRI", "ERRFLOOR", "NONDET"):
+            now, was = header.get(key), inputs.metadata.get(key)
+            if now != was and not (isinstance(now, float) and math.isclose(now, float(was or 0))):
                 raise InputError(
                     f"{self.table} is not the table of the run in {self.path}, as its {key} differs: "
                     "move it away, and run the same csed fit again"
@@ -125,13 +129,14 @@ class Folder:
 
         Their folder is named for this run alone, so a process left over from an earlier one cannot add to it.
         """
-        folder = self.store / f"checkpoints-{(self.store / 'token').read_text()}"
+        token, format = (self.store / "token").read_text(), self.inputs().format
+        folder = self.store / (f"checkpoints-{token}" if format == 1 else f"checkpoints-{token}-{format}")
         folder.mkdir(exist_ok=True)
         return Checkpoints(folder)
 
     @contextmanager
-    def run(self, inputs: Inputs, files: Sequence[str], shard: Shard, overwrite: bool) -> Iterator[None]:
-        """Hold a shard of the folder, for a new run or to go on with the same one.
+    def run(self, inputs: Inputs, files: Sequence[str], shard: Shard, overwrite: bool) -> Iterator[Inputs]:
+        """Hold a shard of the folder, for a new run or to go on with the same one. Yields what it stores.
 
         Parameters
         ----------
@@ -165,10 +170,36 @@ class Folder:
                 warnings.warn(f"{message}; to start all again, remove {self.table}", CsedWarning, 1)
             elif overwrite:
                 self.checkpoints().discard(shard)
+            if stored.is_refined and not self.table.exists():
+                stored = self._supersede(stored, inputs)
             if stored.version != inputs.version:
                 message = f"{self.path} holds results of csed {stored.version}, which are kept"
                 warnings.warn(f"{message}; --overwrite refits all with {inputs.version}", CsedWarning, 1)
-            yield
+            yield stored
+
+    def _supersede(self, refined: Inputs, sampled: Inputs) -> Inputs:
+        """What becomes of a refined run that has no table. Unless every row is saved, all are sampled."""
+        saved = np.zeros(len(refined), bool)
+        for part in self.checkpoints().parts():
+            saved[part.rows] = True
+        if saved.all():
+            return refined
+        warnings.warn(
+            f"csed {refined.version} began {self.path} by refinement, which the sampler has replaced. "
+            f"Its {saved.sum():,} saved rows are fitted again, so that the table has one method: if it has "
+            "shards, run them all again. The old checkpoints stay until the new table is complete",
+            CsedWarning,
+            1,
+        )
+        replace(sampled, sources=refined.sources).save_run(self._successor)
+        return self.inputs()
+
+    def finish(self, table: Path) -> None:
+        """Make this file the run's table, and remove what the run no longer needs."""
+        with suppress(FileNotFoundError):
+            self._successor.replace(self.store / RUN)
+        table.replace(self.table)
+        self.tidy()
 
     def sign(self, version: str) -> None:
         """Note that this version of csed fits some of the run's galaxies."""
@@ -204,7 +235,9 @@ class Folder:
             self.is_finished(stored)
         except InputError:
             return False
-        return stored.version == inputs.version and not inputs.changes(stored)
+        return (stored.version, stored.format) == (inputs.version, inputs.format) and not inputs.changes(
+            stored
+        )
 
     def _aside(self) -> Path:
         return self.path / f".csed-run-{os.urandom(8).hex()}"

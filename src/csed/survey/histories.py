@@ -1,6 +1,6 @@
 """Storing each galaxy's star formation history with a run, and reading it back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -8,12 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from csed.errors import InputError, NoFitError
+from csed.models.view import model_under
 from csed.photometry.catalog import Catalog
 from csed.posterior.ensemble import NO_HISTORIES, Ensemble
 from csed.posterior.posterior import Posterior
+from csed.posterior.sampled import SampledPosterior
 from csed.posterior.sfh import BAND, StarFormationHistory, best_model, summarise
+from csed.posterior.summed import SummedPosterior
 from csed.posterior.times import Times
-from csed.survey.products import Field
+from csed.survey.products import Field, Product
 
 if TYPE_CHECKING:
     from csed.fitter import Fitter
@@ -31,8 +34,8 @@ WEIGHTS = {
 
 
 @dataclass(frozen=True)
-class StoredHistories:
-    """The `Product` that stores histories on the default grid, and optionally the weights behind them.
+class StoredHistories(Product):
+    """Stores histories on the default grid, and optionally the weights behind them.
 
     Attributes
     ----------
@@ -52,22 +55,16 @@ class StoredHistories:
 
     @property
     def settings(self) -> Mapping[str, Any]:
-        """See `Product.settings`."""
         return {"sfh": True, "keep weights": self.keep_weights}
 
     @property
     def fields(self) -> Mapping[str, Field]:
-        """See `Product.fields`."""
         curves = {f"sfh_{name}": Field("float32", (self.length,)) for name in CURVES}
         return {
             **curves,
             "sfh_universe_age": Field("float64", (1,)),
             **(WEIGHTS if self.keep_weights else {}),
         }
-
-    def files(self, ids: Sequence[str]) -> Sequence[str]:
-        """See `Product.files`."""
-        return []
 
     def __call__(self, entry: Catalog, posterior: Posterior) -> Mapping[str, ArrayLike]:
         history = posterior.sfh()
@@ -76,17 +73,19 @@ class StoredHistories:
         arrays: dict[str, ArrayLike] = {f"sfh_{name}": row for name, row in zip(CURVES, curves, strict=True)}
         arrays["sfh_universe_age"] = [posterior.universe_age]
         if self.keep_weights and (models := history.ensemble):
-            # Models that were drawn for this galaxy are in no library, so their variates stand for them.
-            drawn = models.variates
-            arrays |= {
-                "weights_index": models.index if drawn is None else [],
-                "weights_variates": [] if drawn is None else drawn[models.index].ravel(),
-                "weights_probability": models.probability,
-                "weights_mass": models.mass,
-                "weights_best_index": [posterior.sums.best_star],
-                "weights_best_mass": [posterior.sums.scale],
-            }
+            arrays |= {f"weights_{name}": array for name, array in _weights(posterior, models).items()}
         return arrays
+
+
+def _weights(posterior: Posterior, models: Ensemble) -> dict[str, Any]:
+    common = {"probability": models.probability, "mass": models.mass}
+    if isinstance(posterior, SummedPosterior):
+        best = {"best_index": [posterior.sums.best_star], "best_mass": [posterior.sums.scale]}
+        return {"index": models.index, "variates": [], **common, **best}
+    # Draws are in no library, so their variates stand for them.
+    assert isinstance(posterior, SampledPosterior)
+    best = {"best_index": [posterior.best_row], "best_mass": [models.mass[posterior.best_row]]}
+    return {"index": [], "variates": models.variates, **common, **best}
 
 
 def stored_history(results: Results, row: int, *grid: Any, **options: Any) -> StarFormationHistory:
@@ -98,9 +97,7 @@ def stored_history(results: Results, row: int, *grid: Any, **options: Any) -> St
     if np.isnan(age):
         raise NoFitError(f"{results.table['id'][row]} was not fitted: {results.table['status'][row]}")
     if "weights_index" in arrays:
-        index, mass = (arrays[f"weights_best_{name}"][row][0] for name in ("index", "mass"))
-        best = best_model(results.fitter.library.emission, index, mass)
-        return summarise(_ensemble(results, row, best), best, age, *grid, **options)
+        return summarise(*_ensembles(results, row), age, *grid, **options)
     if grid or options:
         raise InputError(
             "this run kept no weights, so its histories cannot be redone: fit with --keep-weights"
@@ -112,19 +109,17 @@ def stored_history(results: Results, row: int, *grid: Any, **options: Any) -> St
     return StarFormationHistory(times, dict(zip(BAND, band, strict=True)), probability, best_sfr)
 
 
-def _ensemble(results: Results, row: int, best: Ensemble) -> Ensemble:
-    from csed.models.built import BuiltLibrary
-    from csed.models.stars import DrawnHistories
-
-    index, probability, mass, variates = (
-        np.array(results.arrays[f"weights_{name}"][row])
-        for name in ("index", "probability", "mass", "variates")
+def _ensembles(results: Results, row: int) -> tuple[Ensemble, Ensemble]:
+    """All the models of a row, and the best."""
+    index, probability, mass, variates, (best_index,), (best_mass,) = (
+        np.array(results.arrays[name][row]) for name in WEIGHTS
     )
+    library, conventions = results.fitter.library, results.fitter.conventions
     if not len(variates):
-        return Ensemble(best.histories, best.age, index, probability, mass)
-    library = results.fitter.library
-    assert isinstance(library, BuiltLibrary)
-    prior, variates = library.stellar_prior, variates.reshape(len(mass), -1)
-    values = prior(variates).values()
-    histories = DrawnHistories(lambda: prior, variates, values["log_mformed"])
-    return Ensemble(histories, values["age"], np.arange(len(mass)), probability, mass, variates)
+        best = best_model(library.emission, best_index, best_mass)
+        return Ensemble(best.histories, best.age, index, probability, mass), best
+    prior = model_under(library, conventions).stars
+    draws = Ensemble.sampled(prior, variates.reshape(len(mass), -1), mass, probability)
+    if results.is_refined:
+        return draws, best_model(library.emission, best_index, best_mass)
+    return draws, draws.only(best_index)

@@ -3,7 +3,7 @@
 import json
 import textwrap
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +11,13 @@ import numpy as np
 
 from csed import __version__
 from csed.errors import InputError
+from csed.files import atomic
 from csed.models.parameters import Parameter
 from csed.photometry.bands import Calibration, Filter
 from csed.photometry.catalog import Catalog, row_label
 from csed.photometry.cosmology import AstropyCosmology, Cosmology, FlatCosmology
 from csed.photometry.galaxy import Galaxy
+from csed.survey.columns import Column
 from csed.survey.job import Arrays, Job
 from csed.survey.products import Field
 from csed.survey.table import FORMAT, Layout, Metadata, check_format
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
     from csed.fitter import Fitter
 
 VERSION = "csed version"
+RUN = "run.json"
+_UNSTATED = {"seed": 0, "mass priors": True}  # by a run of format 1
 _PHOTOMETRY = ("ids", "redshift", "distance", "flux", "error", "upper_limit")
 # A cluster's processors may differ in the last bits of a power or a logarithm.
 _ROUNDING = 1e-12
@@ -47,6 +51,8 @@ class Inputs:
         Where the library is and how to make the cosmology, neither of which bears on the numbers.
     notes
         What the catalogue's reader had to say.
+    format
+        In which the run is stored.
     """
 
     settings: dict[str, Any]
@@ -57,6 +63,7 @@ class Inputs:
     fields: Mapping[str, Field]
     sources: Mapping[str, Any]
     notes: tuple[str, ...]
+    format: int = FORMAT
 
     @classmethod
     def of(cls, job: Job, catalog: Catalog) -> Inputs:
@@ -84,35 +91,51 @@ class Inputs:
         """Of the csed that began the run."""
         return str(self.settings[VERSION])
 
+    @property
+    def is_refined(self) -> bool:
+        """Whether the run refined a library, which csed did before it had a sampler and can no longer do."""
+        return self.format == 1 and self.settings["refine"]
+
     def save(self, folder: Path) -> None:
         """Write them as JSON and ``.npy`` files."""
         for name, array in self.photometry.items():
             np.save(folder / f"{name}.npy", array)
         filters = [asdict(band) for band in self.filters]
         (folder / "filters.json").write_text(json.dumps(filters, default=np.ndarray.tolist))
+        self.save_run(folder / RUN)
+
+    def save_run(self, path: Path) -> None:
+        """Write all but the photometry and the filters."""
         run = {
-            "format": FORMAT,
+            "format": self.format,
             "settings": self.settings,
             "sources": self.sources,
             "metadata": self.metadata,
             "notes": self.notes,
             "parameters": [[each.name, each.definition, each.unit] for each in self.layout.parameters],
+            "columns": {
+                "leading": list(map(astuple, self.layout.leading)),
+                "trailing": list(map(astuple, self.layout.trailing)),
+                "best": self.layout.best,
+            },
             "fields": {name: [field.dtype, field.shape] for name, field in self.fields.items()},
         }
-        (folder / "run.json").write_text(json.dumps(run, indent=1))
+        with atomic(path) as scratch:
+            scratch.write_text(json.dumps(run, indent=1))
 
     @classmethod
-    def load(cls, folder: Path) -> Inputs:
+    def load(cls, folder: Path, run_file: str = RUN) -> Inputs:
         """Read what `save` wrote. The photometry is mapped, not read."""
         try:
-            run = json.loads((folder / "run.json").read_text())
+            run = json.loads((folder / run_file).read_text())
             check_format(run["format"], folder)
             filters = tuple(_filter(**band) for band in json.loads((folder / "filters.json").read_text()))
+            columns = _columns(**run["columns"]) if run["format"] > 1 else {}
             return cls(
-                run["settings"],
+                run["settings"] if run["format"] > 1 else run["settings"] | _UNSTATED,
                 filters,
                 {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in _PHOTOMETRY},
-                Layout.of([Parameter(*each) for each in run["parameters"]], filters),
+                Layout.of([Parameter(*each) for each in run["parameters"]], filters, **columns),
                 run["metadata"],
                 {
                     k: Field(dtype, None if shape is None else tuple(shape))
@@ -120,6 +143,7 @@ class Inputs:
                 },
                 run["sources"],
                 tuple(run["notes"]),
+                run["format"],
             )
         except InputError:
             raise
@@ -175,6 +199,8 @@ class Inputs:
             library,
             exact=self.settings["exact"],
             refine=self.settings["refine"],
+            seed=self.settings["seed"],
+            mass_priors=self.settings["mass priors"],
             error_floor=self.settings["error floor"],
             conventions=load_conventions(self.settings["conventions"], library),
             cosmology=_cosmology(self.sources["cosmology"]),
@@ -195,6 +221,8 @@ def metadata(fitter: Fitter, catalog: Catalog) -> Metadata:
         "COSMO": str(fitter.conventions.cosmology),
         "EXACT": fitter.exact,
         "REFINE": fitter.refine,
+        "SEED": fitter.seed,
+        "MASSPRI": fitter.mass_priors,
         "ERRFLOOR": catalog.rules.error_floor,
         "NONDET": str(catalog.rules),
         **{f"NOTE{n}": note for n, note in enumerate(catalog.notes, 1)},
@@ -208,6 +236,8 @@ def _settings(fitter: Fitter) -> dict[str, Any]:
         "cosmology": str(fitter.conventions.cosmology),
         "exact": fitter.exact,
         "refine": fitter.refine,
+        "seed": fitter.seed,
+        "mass priors": fitter.mass_priors,
     }
 
 
@@ -235,6 +265,15 @@ def _same_filter(new: Filter, old: Filter) -> bool:
         return np.concatenate([np.array(scalars, float), band.wavelength, band.response])
 
     return len(new.wavelength) == len(old.wavelength) and same(numbers(new), numbers(old)).all()
+
+
+def _columns(leading: list[Any], trailing: list[Any], best: str) -> dict[str, Any]:
+    def read(stored: list[Any]) -> tuple[Column, ...]:
+        return tuple(
+            Column(name, dtype, text, unit, tuple(shape)) for name, dtype, text, unit, shape in stored
+        )
+
+    return {"leading": read(leading), "trailing": read(trailing), "best": best}
 
 
 def _filter(**stored: Any) -> Filter:

@@ -16,8 +16,9 @@ from numpy.typing import ArrayLike, NDArray
 from csed.arrays import Ints
 from csed.errors import InputError, NoFitError
 from csed.photometry.catalog import Catalog
+from csed.survey.columns import BEST_DRAW, BEST_PAIR, fit_columns
 from csed.survey.products import Field, Product
-from csed.survey.table import Layout, Records, Row
+from csed.survey.table import OK, Layout, Records, Row
 
 if TYPE_CHECKING:
     from csed.fitter import Fitter
@@ -68,15 +69,28 @@ class Part:
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """What is done to every galaxy."""
+    """What is done to every galaxy.
+
+    Attributes
+    ----------
+    stored_layout
+        That of a run which is under way, and which keeps the columns that it began with.
+    """
 
     fitter: Fitter
     products: tuple[Product, ...] = ()
+    stored_layout: Layout | None = None
 
     @cached_property
     def layout(self) -> Layout:
         """The columns of its table."""
-        return Layout.of(self.fitter.parameters, self.fitter.filters)
+        return self.stored_layout or Layout.of(
+            self.fitter.parameters,
+            self.fitter.filters,
+            leading=fit_columns(self.fitter),
+            trailing=tuple(column for product in self.products for column in product.columns),
+            best=BEST_DRAW if self.fitter.refine else BEST_PAIR,
+        )
 
     @cached_property
     def fields(self) -> dict[str, Field]:
@@ -102,26 +116,27 @@ class Job:
             made: dict[str, ArrayLike] = {}
             for product in self.products:
                 made.update(product(batch.take([position]), posterior))
-            return self._row(posterior), {k: np.asarray(made[k], v.dtype) for k, v in self.fields.items()}
+            arrays = {name: np.asarray(made[name], field.dtype) for name, field in self.fields.items()}
+            return self._row(posterior, made), arrays
         failure = self.layout.failure(str(batch.ids[position]), batch.redshift[position], reason)
         return failure, {name: field.blank() for name, field in self.fields.items()}
 
-    def _row(self, posterior: Posterior) -> Row:
-        return self.layout.row(
-            posterior.galaxy.id,
-            ",".join(posterior.flags),
-            np.column_stack([list(posterior.best.values()), posterior.summary]),
-            posterior.model_flux,
-            redshift=posterior.galaxy.redshift,
-            distance=posterior.distance,
-            chi2=posterior.chi2,
-            good_fit=posterior.good_fit,
-            n_bands=posterior.n_bands,
-            n_detected=posterior.n_detected,
-            n_eff=posterior.n_eff,
-            i_sfh=posterior.i_sfh,
-            i_ir=posterior.i_ir,
-        )
+    @cached_property
+    def _reported(self) -> list[int]:
+        """Where the table's parameters stand among the fitter's."""
+        names = [parameter.name for parameter in self.fitter.parameters]
+        return [names.index(parameter.name) for parameter in self.layout.parameters]
+
+    def _row(self, posterior: Posterior, made: Mapping[str, Any]) -> Row:
+        layout, galaxy = self.layout, posterior.galaxy
+        cells: dict[str, Any] = {"id": galaxy.id, "status": OK, "redshift": galaxy.redshift}
+        cells |= {
+            each.name: getattr(posterior, each.name) for each in layout.leading if each.name not in cells
+        }
+        cells |= {each.name: made[each.name] for each in layout.trailing}
+        best = [posterior.best[parameter.name] for parameter in layout.parameters]
+        estimates = np.column_stack([best, posterior.summary[self._reported]])
+        return layout.row(estimates=estimates, model=posterior.model_flux, **cells)
 
 
 class Worker:

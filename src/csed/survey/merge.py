@@ -34,7 +34,7 @@ def merge(folder: Folder, inputs: Inputs) -> Summary:
     if missing.any():
         raise InputError(_unfinished(folder, inputs, checkpoints, missing))
 
-    metadata = {**inputs.metadata, "CSEDVER": ", ".join(folder.versions())}
+    metadata = {**inputs.metadata, "CSEDFMT": inputs.format, "CSEDVER": ", ".join(folder.versions())}
     # The files are made among the checkpoints, where whatever a kill leaves behind is removed with them.
     with TemporaryDirectory(dir=checkpoints.folder) as temporary:
         scratch, summary, missing = Path(temporary), Summary(), np.ones(len(inputs), bool)
@@ -59,8 +59,7 @@ def merge(folder: Folder, inputs: Inputs) -> Summary:
             flush(path)
             if path.suffix == ".npy":
                 path.replace(folder.arrays / path.name)
-        (scratch / folder.table.name).replace(folder.table)
-    folder.tidy()
+        folder.finish(scratch / folder.table.name)
     return summary
 
 

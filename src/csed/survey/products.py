@@ -1,5 +1,6 @@
 """What can be made of each galaxy's posterior besides its row of the table."""
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from csed.arrays import Ints
+from csed.survey.columns import Column
 
 if TYPE_CHECKING:
     from csed.photometry.catalog import Catalog
@@ -37,12 +39,13 @@ class Field:
 
 
 class Product(Protocol):
-    """An extra that is made from each fitted galaxy: arrays to store, files, or both.
+    """An extra that is made from each fitted galaxy: columns of the table, arrays to store, or files.
 
     It is called from many threads at once, and sent to other processes with every batch: keep it small.
     """
 
     @property
+    @abstractmethod
     def settings(self) -> Mapping[str, Any]:
         """All that decides what it makes, as JSON values under names fit for a message.
 
@@ -52,6 +55,12 @@ class Product(Protocol):
     @property
     def fields(self) -> Mapping[str, Field]:
         """The arrays that it returns."""
+        return {}
+
+    @property
+    def columns(self) -> Sequence[Column]:
+        """The columns that it adds to the table, and returns a value for."""
+        return ()
 
     def files(self, ids: Sequence[str]) -> Sequence[str]:
         """The names of all files that it may write in the output folder for a catalogue with these ids.
@@ -59,7 +68,9 @@ class Product(Protocol):
         It is asked before any fit, and may raise `InputError`. A run replaces none of these files unless
         told to overwrite. Those that were written through the folder's `Ledger` go when the run does.
         """
+        return ()
 
+    @abstractmethod
     def __call__(self, entry: Catalog, posterior: Posterior) -> Mapping[str, ArrayLike]:
         """Make the product for one galaxy. `entry` is the catalogue of that galaxy alone."""
 

@@ -15,12 +15,14 @@ from csed.survey.job import Part
 from csed.survey.table import OK, Records
 
 LOG_SECONDS = 30.0
+LIKELY_NUCLEUS = 0.9  # a p_agn that galaxies without one seldom reach
 _REASONS_SHOWN = 5
 _FLAGS = {
     "no_detection": "no detection in any band",
     "no_fir_detection": "no far-infrared detection, so the dust is poorly constrained",
-    "few_models": "too few models (a low n_eff), so the intervals are too narrow",
-    "refined": "more models drawn around the good ones",
+    "agn_dominated": "a nucleus that outshines the stars, so mass and SFR are little more than upper limits",
+    "few_models": "too few models or draws (a low n_eff), so the intervals cannot be trusted",
+    "refined": "models drawn for the galaxy itself",
     "prior_edge": "a parameter at the edge of its prior",
 }
 
@@ -57,7 +59,7 @@ class Summary:
     def __init__(self) -> None:
         self._statuses: Counter[bytes] = Counter()
         self._flags: Counter[bytes] = Counter()
-        self._bad_fits = 0
+        self._bad_fits = self._nuclei = self._outliers = 0
         self._masses_and_distances: list[Floats] = [np.empty((2, 0))]
 
     def add(self, records: Records) -> None:
@@ -66,6 +68,11 @@ class Summary:
         self._statuses.update(records["status"].tolist())
         self._flags.update(records["flags"].tolist())
         self._bad_fits += int(np.count_nonzero(fitted & ~records["good_fit"]))
+        names = records.dtype.names or ()
+        if "p_agn" in names:
+            self._nuclei += int(np.count_nonzero(records["p_agn"] > LIKELY_NUCLEUS))
+        if "outlier_bands" in names:
+            self._outliers += int(np.count_nonzero(records["outlier_bands"]))
         self._masses_and_distances.append(np.array([records["log_mstar_p50"], records["distance"]]))
 
     def alarm(self) -> str | None:
@@ -81,6 +88,8 @@ class Summary:
         others = sum(count for _, count in commonest[_REASONS_SHOWN:])
         counts += [(others, "not fitted for other reasons: see the status column")]
         counts += [(self._bad_fits, "with a chi2 too high for these models (good_fit is false)")]
+        counts += [(self._outliers, "with a band that the fit treats as wrong (outlier_bands)")]
+        counts += [(self._nuclei, f"with an active nucleus (p_agn above {LIKELY_NUCLEUS})")]
         for flag, meaning in _FLAGS.items():
             count = sum(count for flags, count in self._flags.items() if flag.encode() in flags)
             counts += [(count, f"with {meaning} ({flag})")]

@@ -13,10 +13,12 @@ from csed.arrays import Ints
 from csed.errors import CsedWarning, InputError, NoFitError
 from csed.photometry.bands import Filter
 from csed.photometry.galaxy import Galaxy
+from csed.posterior.posterior import samples_table
 from csed.survey.folder import Folder
 from csed.survey.identity import stored_rows
 from csed.survey.inputs import Inputs
 from csed.survey.products import Ragged
+from csed.survey.samples import PREFIX
 from csed.survey.table import OK, as_text, is_as_written, read_header, read_table
 
 if TYPE_CHECKING:
@@ -94,6 +96,11 @@ class Results:
         return self._inputs.settings
 
     @property
+    def is_refined(self) -> bool:
+        """Whether csed 0.2.0 or earlier made them by refinement. Refits then use the sampler."""
+        return self._inputs.is_refined
+
+    @property
     def filters(self) -> tuple[Filter, ...]:
         """The bands, with their curves."""
         return self._inputs.filters
@@ -120,15 +127,34 @@ class Results:
 
         return stored_history(self, row, *grid, **options)
 
+    def samples(self, row: int) -> "Table":  # noqa: UP037
+        """One row's stored joint draws, as `Posterior.samples` gave them."""
+        if "samples" not in self.settings:
+            raise InputError("this run stored no samples: fit with --samples N, or use refit(row).samples()")
+        self._fitted(row)
+        parameters = self._inputs.layout.parameters
+        return samples_table(parameters, [self.arrays[PREFIX + each.name][row] for each in parameters])
+
     def refit(self, row: int) -> "Posterior":  # noqa: UP037
         """Fit one row again, for what the table does not hold. Raises `NoFitError` if it had no fit."""
-        galaxy, stored = self.galaxy(row), self.table[row]
-        if stored["status"] != OK:
-            raise NoFitError(f"{galaxy.id} was not fitted: {stored['status']}")
+        galaxy, stored = self.galaxy(row), self._fitted(row)
         posterior = self.fitter.fit_galaxy(galaxy)
-        if not np.isclose(posterior.chi2, stored["chi2"], rtol=1e-3, atol=1e-3):
-            message = (
-                f"{galaxy.id} now has a chi2 of {posterior.chi2:.4g}, and {stored['chi2']:.4g} in the table"
-            )
+        if posterior.refined:
+            # Another processor makes other draws, whose best has another chi2.
+            low, median, high = posterior.percentiles("log_mstar", (2.5, 50, 97.5))
+            agrees = low <= stored["log_mstar_p975"] and high >= stored["log_mstar_p025"]
+            name, now, then = "log_mstar", median, stored["log_mstar_p50"]
+        else:
+            name, now, then = "chi2", posterior.chi2, stored["chi2"]
+            agrees = np.isclose(now, then, rtol=1e-3, atol=1e-3)
+        if not agrees:
+            message = f"{galaxy.id} now has a {name} of {now:.4g}, and {then:.4g} in the table"
             warnings.warn(message, CsedWarning, stacklevel=2)
         return posterior
+
+    def _fitted(self, row: int) -> Any:
+        """A row of the table. Raises `NoFitError` if it had no fit."""
+        stored = self.table[row]
+        if stored["status"] != OK:
+            raise NoFitError(f"{stored['id']} was not fitted: {stored['status']}")
+        return stored

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing, contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,7 @@ from csed.survey.job import Job, Part
 from csed.survey.merge import merge
 from csed.survey.products import Product
 from csed.survey.report import Summary, say, with_progress
+from csed.survey.samples import StoredSamples
 from csed.survey.table import as_table, read_table
 
 if TYPE_CHECKING:
@@ -44,6 +46,7 @@ def fit_catalog(
     overwrite: bool = False,
     sfh: bool = False,
     keep_weights: bool = False,
+    samples: int | None = None,
     products: Sequence[Product] = (),
     progress: bool = False,
     **reading: Any,
@@ -64,8 +67,10 @@ def fit_catalog(
         Save the work as it goes and the results in this folder, just as ``csed fit`` does.
     sfh, keep_weights
         Store star formation histories in `out`, and also the weights from which they can be redone.
+    samples
+        Store this many joint draws of each galaxy there.
     products
-        Other extras to store there.
+        Other extras.
     progress
         Whether to show it.
     **reading
@@ -76,17 +81,16 @@ def fit_catalog(
     astropy.table.Table
         One row for each of the catalogue's, in order.
     """
-    if sfh or keep_weights:
-        products = [*products, StoredHistories.of(fitter, keep_weights)]
-    if products and out is None:
-        raise InputError("what is not in the table needs a folder to be stored in: give out=")
     if workers is not None and workers < 1:
         raise InputError(f"the number of workers must be at least 1, not {workers}")
     reading.setdefault("error_floor", fitter.error_floor)
-    read = partial(load_catalog, catalog, fitter.filters, fitter.conventions, **reading)
     folder = None if out is None else Folder(out)
-    if stored := folder and folder.begun(overwrite):
-        fitter = earlier.own_fitter(stored, fitter)
+    if folder and (stored := folder.begun(overwrite)):
+        fitter = earlier.own_fitter(folder, stored, fitter)
+    products = [*products, *stored_products(fitter, sfh, keep_weights, samples)]
+    if folder is None and any(product.fields for product in products):
+        raise InputError("what is not in the table needs a folder to be stored in: give out=")
+    read = partial(load_catalog, catalog, fitter.filters, fitter.conventions, **reading)
     if folder and stored and folder.is_of_0_2:
         catalog = earlier.own_catalog(stored, catalog, read, reading["error_floor"], reading.get("unit"))
         if [band.name for band in catalog.filters] != [band.name for band in fitter.filters]:
@@ -116,6 +120,17 @@ def fit_catalog(
     return table
 
 
+def stored_products(
+    fitter: "Fitter",  # noqa: UP037
+    sfh: bool,
+    keep_weights: bool,
+    samples: int | None,
+) -> list[Product]:
+    """The products that these options of `fit_catalog` ask for."""
+    products: list[Product] = [StoredHistories.of(fitter, keep_weights)] if sfh or keep_weights else []
+    return products if samples is None else [*products, StoredSamples(fitter.parameters, samples)]
+
+
 def fit_into(
     folder: Folder,
     job: Job,
@@ -133,9 +148,10 @@ def fit_into(
     They import the main module again, so a script needs a ``__main__`` guard for it.
     """
     inputs = Inputs.of(job, catalog)
-    with folder.run(inputs, job.files(catalog.ids.tolist()), shard, overwrite):
-        if folder.is_finished(inputs):
+    with folder.run(inputs, job.files(catalog.ids.tolist()), shard, overwrite) as stored:
+        if folder.is_finished(stored):
             return None
+        job = replace(job, stored_layout=stored.layout)
         checkpoints, rows = folder.checkpoints(), shard.rows(catalog.redshift)
         summary, wanted = Summary(), np.zeros(len(catalog), bool)
         wanted[rows] = True
@@ -161,7 +177,7 @@ def fit_into(
         with workers as (job, pool), _fitting(job, catalog, left, pool, done if progress else None) as parts:
             checkpoints.keep(counted(parts), shard)
         if shard == WHOLE:
-            merge(folder, inputs)
+            merge(folder, stored)
         return summary
 
 

@@ -22,11 +22,12 @@ from csed.arrays import Ints
 from csed.errors import InputError
 from csed.models.parameters import Parameter
 from csed.photometry.bands import Filter
+from csed.survey.columns import BASIC, BEST_PAIR, Column
 
 if TYPE_CHECKING:
     from astropy.table import Table
 
-FORMAT = 1
+FORMAT = 2
 OK = "ok"
 ESTIMATES = {
     "best": "best fit",
@@ -39,40 +40,11 @@ ESTIMATES = {
 ESCAPED = "ESCAPED"  # the keyword of a file whose text is escaped
 _FITS_BLOCK = 2880
 _FITS_MAX_COLUMNS = 999
-_FITS_TYPES = {"S": "A", "bool": "L", "int32": "J", "float32": "E", "float64": "D"}
+_FITS_TYPES = {"S": "A", "bool": "L", "int32": "J", "int64": "K", "float32": "E", "float64": "D"}
 
 Records = NDArray[np.void]
 Row = tuple[Any, ...]
 Metadata = Mapping[str, str | float | bool]
-
-
-@dataclass(frozen=True)
-class Column:
-    """One column. Logarithms have no `unit`, as FITS readers know none: theirs is in the description."""
-
-    name: str
-    dtype: str
-    description: str
-    unit: str = ""
-    shape: tuple[int, ...] = ()
-
-
-_TEXT = (
-    Column("id", "S", "name in the catalogue"),
-    Column("status", "S", "ok, or why the galaxy was not fitted"),
-    Column("flags", "S", "what to know before quoting a number"),
-)
-_FIT = (
-    Column("redshift", "float64", "as in the catalogue"),
-    Column("distance", "float64", "luminosity distance used", "Mpc"),
-    Column("chi2", "float64", "total chi-squared of the best pair of models"),
-    Column("good_fit", "bool", "false if chi2 is beyond 99% of galaxies that the library describes"),
-    Column("n_bands", "int32", "bands fitted"),
-    Column("n_detected", "int32", "bands with a detection"),
-    Column("n_eff", "float32", "effective number of stellar models"),
-    Column("i_sfh", "int32", "number of the best stellar model"),
-    Column("i_ir", "int32", "number of the best dust model"),
-)
 
 
 @dataclass(frozen=True)
@@ -84,25 +56,36 @@ class Layout:
     parameters
         Each has a column for each of `ESTIMATES`.
     bands
-        The filters' names. Each has a column for the flux of the best pair of models.
+        The filters' names. Each has a column for the flux of the best fit.
     lines
         Those of `bands` that are emission lines.
+    leading, trailing
+        The columns before the parameters, and those that products add after the bands.
+    best
+        What the best fit is, in words.
     """
 
     parameters: tuple[Parameter, ...]
     bands: tuple[str, ...]
     lines: tuple[str, ...] = ()
+    leading: tuple[Column, ...] = BASIC
+    trailing: tuple[Column, ...] = ()
+    best: str = BEST_PAIR
 
     @classmethod
-    def of(cls, parameters: Sequence[Parameter], filters: Sequence[Filter]) -> Layout:
+    def of(cls, parameters: Sequence[Parameter], filters: Sequence[Filter], **others: Any) -> Layout:
         """The layout for these filters."""
         lines = tuple(band.name for band in filters if band.line)
-        return cls(tuple(parameters), tuple(band.name for band in filters), lines)
+        return cls(tuple(parameters), tuple(band.name for band in filters), lines, **others)
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:
         """All of them, in order."""
-        columns = [*_TEXT, *_FIT]
+        return (*self.leading, *self._estimates, *self._models, *self.trailing)
+
+    @cached_property
+    def _estimates(self) -> list[Column]:
+        columns = []
         for parameter in self.parameters:
             logarithm = parameter.name.startswith("log_") and parameter.unit
             definition = f"{parameter.definition} [{parameter.unit}]" if logarithm else parameter.definition
@@ -110,8 +93,13 @@ class Layout:
             for suffix, estimate in ESTIMATES.items():
                 name = f"{parameter.name}_{suffix}"
                 columns.append(Column(name, "float32", f"{definition}: {estimate}", unit))
-        if len(columns) + len(self.bands) > _FITS_MAX_COLUMNS:
-            return (*columns, Column("model", "float32", "best fit in each band", "Jy", (len(self.bands),)))
+        return columns
+
+    @cached_property
+    def _models(self) -> list[Column]:
+        if sum(map(len, (self.leading, self._estimates, self.bands, self.trailing))) > _FITS_MAX_COLUMNS:
+            return [Column("model", "float32", "best fit in each band", "Jy", (len(self.bands),))]
+        columns = []
         # FITS readers ignore case, and MAGPHYS lets two filters have one name.
         seen: Counter[str] = Counter()
         for band in self.bands:
@@ -119,10 +107,10 @@ class Layout:
             repeat = seen[name.lower()] = seen[name.lower()] + 1
             name += f"#{repeat}" if repeat > 1 else ""
             unit = "erg s-1 cm-2" if band in self.lines else "Jy"
-            columns.append(Column(name, "float32", "flux of the best pair of models", unit))
-        return tuple(columns)
+            columns.append(Column(name, "float32", f"flux of the {self.best}", unit))
+        return columns
 
-    def row(self, id: str, flags: str, estimates: ArrayLike, model: ArrayLike, **fit: float) -> Row:
+    def row(self, id: str, flags: str, estimates: ArrayLike, model: ArrayLike, **others: Any) -> Row:
         """The row of a fitted galaxy.
 
         Parameters
@@ -132,29 +120,45 @@ class Layout:
         estimates
             Of shape (parameters, 6), in the order of `ESTIMATES`.
         model
-            The best pair's flux in each band, in Jy.
-        **fit
-            ``redshift``, ``distance``, ``chi2``, ``good_fit``, ``n_bands``, ``n_detected``, ``n_eff``,
-            ``i_sfh`` and ``i_ir``. What is left out is NaN, zero or false.
+            The best fit's flux in each band, in Jy.
+        **others
+            The other `leading` and `trailing` columns. What is left out is NaN, zero, false or empty.
         """
-        fluxes = [model] if self.columns[-1].shape else np.asarray(model).tolist()
-        numbers = (fit.get(column.name, np.nan if "float" in column.dtype else 0) for column in _FIT)
-        return (id.encode(), OK.encode(), flags.encode(), *numbers, *np.ravel(estimates).tolist(), *fluxes)
+        given = {"id": id, "status": OK, "flags": flags} | others
+        fluxes = [model] if self._models[0].shape else np.asarray(model).tolist()
+        return (
+            *(_cell(column, given) for column in self.leading),
+            *np.ravel(estimates).tolist(),
+            *fluxes,
+            *(_cell(column, given) for column in self.trailing),
+        )
 
     def failure(self, id: str, redshift: float, reason: str) -> Row:
         """The row of a galaxy that was not fitted."""
         estimates = np.full((len(self.parameters), len(ESTIMATES)), np.nan)
-        name, _, *rest = self.row(id, "", estimates, np.full(len(self.bands), np.nan), redshift=redshift)
-        return (name, reason.encode(), *rest)
+        return self.row(id, "", estimates, np.full(len(self.bands), np.nan), redshift=redshift, status=reason)
 
     def records(self, rows: Sequence[Row]) -> Records:
         """Rows as one array, with text columns just wide enough."""
-        text = [
+        dtype = [
             (column.name, f"S{max([1, *(len(row[place]) for row in rows)])}")
-            for place, column in enumerate(_TEXT)
+            if column.dtype == "S"
+            else (column.name, column.dtype, column.shape)
+            for place, column in enumerate(self.columns)
         ]
-        numbers = [(column.name, column.dtype, column.shape) for column in self.columns[len(_TEXT) :]]
-        return np.array(list(rows), [*text, *numbers])
+        return np.array(list(rows), dtype)
+
+
+def _cell(column: Column, given: Mapping[str, Any]) -> Any:
+    if column.dtype != "S":
+        return given.get(column.name, np.nan if "float" in column.dtype else 0)
+    text = given.get(column.name, "")
+    return (text if isinstance(text, str) else ",".join(text)).encode()
+
+
+def _names(records: Records, kind: str) -> list[str]:
+    """Of the columns of one of NumPy's kinds: ``"S"`` for text, ``"b"`` for booleans."""
+    return [name for name in records.dtype.names or () if records.dtype[name].kind == kind]
 
 
 def needs_escapes(text: NDArray[np.bytes_]) -> bool:
@@ -188,7 +192,7 @@ class RowFormat:
     @classmethod
     def of(cls, records: Records) -> RowFormat:
         """The least that holds these records."""
-        text = {column.name: records[column.name] for column in _TEXT}
+        text = {name: records[name] for name in _names(records, "S")}
         names = records.dtype.names or ()
         wider = [(name, escaped(text[name]).dtype if name in text else records.dtype[name]) for name in names]
         return cls(records.dtype, np.dtype(wider), any(map(needs_escapes, text.values())))
@@ -232,9 +236,10 @@ class TableWriter:
     def put(self, rows: Ints, records: Records) -> None:
         """Write records as these rows of the table."""
         given, records = records, records.astype(self._dtype)
-        for column in _TEXT if self._escape else ():
-            records[column.name] = escaped(given[column.name])
-        records["good_fit"].view(np.uint8)[:] = np.where(records["good_fit"], ord("T"), ord("F"))
+        for name in _names(records, "S") if self._escape else ():
+            records[name] = escaped(given[name])
+        for name in _names(records, "b"):
+            records[name].view(np.uint8)[:] = np.where(records[name], ord("T"), ord("F"))
         scatter(self._file, self._start, rows, records)
 
 
@@ -294,9 +299,9 @@ def read_table(path: Path) -> Table:
     metadata = {key: value for key, value in own.items() if not re.fullmatch(rf"T[A-Z]+\d+|{ESCAPED}", key)}
     with fits.open(path, character_as_bytes=True) as file:
         data = {name: np.asarray(file[1].data[name]) for name, _, _ in columns}
-    for column in _TEXT if header.get(ESCAPED) else ():
-        if column.name in data:
-            data[column.name] = np.strings.encode(np.strings.decode(data[column.name], "unicode_escape"))
+    for name, values in data.items() if header.get(ESCAPED) else ():
+        if values.dtype.kind == "S":
+            data[name] = np.strings.encode(np.strings.decode(values, "unicode_escape"))
     return _table(data, columns, metadata)
 
 

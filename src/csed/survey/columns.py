@@ -1,0 +1,76 @@
+"""Which columns a table of results has, and what they say."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+lazy from csed.fitter import Fitter
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column. Logarithms have no `unit`, as FITS readers know none: theirs is in the description.
+
+    Its `dtype` is ``"S"`` for text of any length, or else NumPy's name for the type of its numbers.
+    """
+
+    name: str
+    dtype: str
+    description: str
+    unit: str = ""
+    shape: tuple[int, ...] = ()
+
+
+BEST_PAIR, BEST_DRAW = "best pair of models", "draw of highest likelihood"
+
+# These are all that MAGPHYS's own files can fill, and all that a table of format 1 has before its parameters.
+BASIC = (
+    Column("id", "S", "name in the catalogue"),
+    Column("status", "S", "ok, or why the galaxy was not fitted"),
+    Column("flags", "S", "what to know before quoting a number"),
+    Column("redshift", "float64", "as in the catalogue"),
+    Column("distance", "float64", "luminosity distance used", "Mpc"),
+    Column("chi2", "float64", f"total chi-squared of the {BEST_PAIR}"),
+    Column("good_fit", "bool", "false if chi2 is beyond 99% of galaxies that the library describes"),
+    Column("n_bands", "int32", "bands fitted"),
+    Column("n_detected", "int32", "bands with a detection"),
+    Column("n_eff", "float32", "effective number of stellar models"),
+    Column("i_sfh", "int32", "number of the best stellar model"),
+    Column("i_ir", "int32", "number of the best dust model"),
+)
+_IF_SAMPLED = {
+    "chi2": f"total chi-squared of the {BEST_DRAW}",
+    "good_fit": "false if worse than 99% of galaxies that the model describes",
+    "n_eff": "number of independent draws",
+    "i_sfh": "0: a sampled fit has no best stellar model",
+    "i_ir": "0: a sampled fit has no best dust model",
+}
+
+
+def _has_nucleus(fitter: Fitter) -> bool:
+    return any(parameter.name == "log_lagn" for parameter in fitter.parameters)
+
+
+def _allows_outliers(fitter: Fitter) -> bool:
+    return bool(fitter.refine and (model := fitter.library.model) and model.noise.freedom)
+
+
+# Each holds the posterior's attribute of its name, in the tables of the fitters that pass its test.
+_FURTHER: tuple[tuple[Column, Callable[[Fitter], bool]], ...] = (
+    (
+        Column("log_evidence", "float64", "ln of the data's probability density under the model"),
+        lambda fitter: fitter.refine,
+    ),
+    (
+        Column("log_evidence", "float64", "ln of the plain sum: not comparable with a sampled fit's"),
+        lambda fitter: not fitter.refine,
+    ),
+    (Column("p_agn", "float32", "probability of an active nucleus"), _has_nucleus),
+    (Column("outlier_bands", "S", "bands that the fit treats as wrong"), _allows_outliers),
+)
+
+
+def fit_columns(fitter: Fitter) -> tuple[Column, ...]:
+    """Those that come before the parameters in this fitter's tables."""
+    described = _IF_SAMPLED if fitter.refine else {}
+    basic = (replace(each, description=described.get(each.name, each.description)) for each in BASIC)
+    return (*basic, *(column for column, applies in _FURTHER if applies(fitter)))
