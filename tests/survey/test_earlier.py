@@ -2,6 +2,7 @@
 
 import json
 import tarfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +12,18 @@ from survey.support import contents
 
 import csed
 from csed.cli import main
+from csed.survey.table import FORMAT
 
-ARCHIVE = Path(__file__).parent / "samples" / "runs-0.2.0.tar.xz"
+ARCHIVES = list(Path(__file__).parent.glob("samples/*-0.2.0.tar.xz"))
 FITTED = [0, 1, 2, 3, 5]
 pytestmark = pytest.mark.filterwarnings("always::csed.errors.CsedWarning")
 
 
 @pytest.fixture(autouse=True)
 def _in_the_samples(tmp_path, monkeypatch):
-    with tarfile.open(ARCHIVE) as archive:
-        archive.extractall(tmp_path)
+    for path in ARCHIVES:
+        with tarfile.open(path) as archive:
+            archive.extractall(tmp_path)
     monkeypatch.chdir(tmp_path)
 
 
@@ -30,17 +33,34 @@ def fit(folder, *words):
     return main(["fit", *words, *options, "--threads", "1", "--out", folder])
 
 
-def assert_agree(table, expected, drawn=False):
-    """The kernel's rounding differs between processors, and where models are `drawn` that changes which."""
+def assert_agree(table, expected):
+    """The kernel's rounding differs between processors."""
     assert table.colnames == expected.colnames
+    assert table.meta["CSEDFMT"] == 1
     for name in expected.colnames:
         new, old = np.asarray(table[name]), np.asarray(expected[name])
+        assert table[name].description == expected[name].description
         if name in ("id", "status", "n_bands", "n_detected"):
             np.testing.assert_array_equal(new, old, name)
         elif name in ("log_mstar_p50", "log_ldust_p50"):
-            np.testing.assert_allclose(new, old, atol=0.1 if drawn else 0.011, err_msg=name)
-        elif not drawn and name.endswith(("chi2", "_best")):
+            np.testing.assert_allclose(new, old, atol=0.011, err_msg=name)
+        elif name.endswith(("chi2", "_best")):
             np.testing.assert_allclose(new, old, rtol=2e-3, atol=2e-3, err_msg=name)
+
+
+def assert_sampled_anew(folder):
+    """Every row is the sampler's, and agrees with what refinement made of it."""
+    results, refined = csed.read_results(folder), csed.read_results("refined")
+    assert results.table.meta["LIBHASH"] == refined.table.meta["LIBHASH"]
+    assert (results.table.meta["CSEDFMT"], results.table.meta["CSEDVER"]) == (FORMAT, csed.__version__)
+    assert list(results.table["status"]) == list(refined.table["status"])
+    for row in FITTED:
+        posterior = refined.refit(row)
+        assert results.table["log_evidence"][row] == posterior.log_evidence
+        np.testing.assert_array_equal(results.sfh(row).best, posterior.sfh().best)
+    for name in ("log_mstar_p50", "log_ldust_p50"):
+        np.testing.assert_allclose(results.table[name], refined.table[name], atol=0.1, err_msg=name)
+    assert not list(Path(folder).glob("csed-run/checkpoints*"))
 
 
 @pytest.mark.parametrize("kind", ["refined", "plain"])
@@ -50,8 +70,11 @@ def test_a_finished_run_gives_what_it_gave(kind):
         np.testing.assert_array_equal(results.table[name].tolist(), stored[name].tolist(), name)
     assert results.fitter.library.source == "classic@1"
     for row in FITTED:
-        posterior = results.refit(row)
-        assert posterior.chi2 == pytest.approx(stored["chi2"][row], rel=2e-3, abs=2e-3)
+        with warnings.catch_warnings(action="error"):
+            posterior = results.refit(row)
+        assert posterior.refined == (kind == "refined")
+        if kind == "plain":
+            assert posterior.chi2 == pytest.approx(stored["chi2"][row], rel=2e-3, abs=2e-3)
         assert posterior.percentiles("log_mstar")[2] == pytest.approx(stored["log_mstar_p50"][row], abs=0.1)
     assert main(["plot", kind, "α-1", "--parameters", "mu"]) == 0
     assert len(list(Path(kind).glob("plots/α-1_*.png"))) == 3
@@ -67,6 +90,7 @@ def test_a_finished_run_gives_what_it_gave(kind):
         (["plain"], "plain/sfh.fits"),
         (["refined"], "refined/sfh.fits"),
         (["refined", "--step", "0.5", "--window", "0,1e8", "--library", "classic"], "redone.fits"),
+        (["drawn", "--step", "0.5", "--window", "0,1e8"], "drawn.fits"),
     ],
 )
 def test_histories_are_the_same(words, made):
@@ -77,16 +101,27 @@ def test_histories_are_the_same(words, made):
         np.testing.assert_allclose(now[name], then[name], rtol=1e-4, atol=1e-9, err_msg=name)
 
 
+def test_the_sampler_agrees_with_models_that_refinement_drew():
+    results = csed.read_results("drawn")
+    assert len(results.arrays["weights_variates"][0]) > 0
+    with warnings.catch_warnings(action="error"):
+        median = results.refit(0).percentiles("log_mstar", 50)
+    assert results.table["log_mstar_p16"][0] < median < results.table["log_mstar_p84"][0]
+
+
 def test_a_sorted_table_keeps_its_histories():
     before = csed.read_results("refined").sfh(0).p50
     Table.read("refined/results.fits")[::-1].write("refined/results.fits", overwrite=True)
     np.testing.assert_array_equal(csed.read_results("refined").sfh(5).p50, before)
 
 
+@pytest.mark.parametrize("by", ["merge", "fit"])
 @pytest.mark.parametrize("kind", ["refined", "plain"])
-def test_shards_merge_into_the_same_table(kind):
-    assert main(["merge", f"{kind}-shards"]) == 0
+def test_shards_merge_into_the_same_table(kind, by):
+    folder = f"{kind}-shards"
+    assert (main(["merge", folder]) if by == "merge" else fit(folder, "catalog.csv")) == 0
     merged, whole = csed.read_results(f"{kind}-shards"), csed.read_results(kind)
+    assert (merged.table.colnames, merged.table.meta) == (whole.table.colnames, whole.table.meta)
     for name in whole.table.colnames:
         np.testing.assert_array_equal(np.asarray(merged.table[name]), np.asarray(whole.table[name]), name)
     for name, array in whole.arrays.items():
@@ -95,11 +130,11 @@ def test_shards_merge_into_the_same_table(kind):
         ]
 
 
-@pytest.mark.parametrize("kind", ["refined", "plain", "legacy"])
+@pytest.mark.parametrize("kind", ["plain", "legacy"])
 def test_the_same_command_finishes_a_run_with_its_library_and_meanings(kind):
     assert fit(f"{kind}-killed", "catalog.csv") == 0
     finished, whole = csed.read_results(f"{kind}-killed"), csed.read_results(kind)
-    assert_agree(finished.table, whole.table, drawn=kind == "refined")
+    assert_agree(finished.table, whole.table)
     assert finished.table.meta["LIBHASH"] == whole.table.meta["LIBHASH"]
     for path in Path(kind).glob("*.fit"):
         now, then = csed.read_fit(Path(f"{kind}-killed", path.name)), csed.read_fit(path)
@@ -113,8 +148,31 @@ def test_missing_shards_and_python_finish_it_too():
     assert_agree(csed.read_results("plain-killed").table, csed.read_results("plain").table)
 
     fitter = csed.Fitter(csed.load_catalog("catalog.csv").filters, threads=1)
-    table = fitter.fit_catalog("catalog.csv", out="refined-killed", keep_weights=True)
-    assert_agree(table, csed.read_results("refined").table, drawn=True)
+    with pytest.raises(csed.InputError, match="library was"):
+        fitter.replace(library="general").fit_catalog("catalog.csv", out="refined-killed", keep_weights=True)
+    fitter.fit_catalog("catalog.csv", out="refined-killed", keep_weights=True)
+    assert_sampled_anew("refined-killed")
+
+
+def test_an_unfinished_refined_run_is_sampled_from_the_start(capsys):
+    assert main(["merge", "refined-killed"]) == 1
+    assert fit("refined-killed", "catalog.csv") == 0
+    assert "2 saved rows are fitted again" in capsys.readouterr().err
+    assert_sampled_anew("refined-killed")
+    assert fit("refined-killed", "catalog.csv") == 0
+    assert "Nothing to do" in capsys.readouterr().out
+
+
+def test_its_old_checkpoints_stay_but_are_never_merged_with_the_new(capsys):
+    before = contents(Path("refined-killed"))
+    # Shard 1 is the one that 0.2.0 saved.
+    assert [fit("refined-killed", "catalog.csv", "--shard", shard) for shard in ("2/3", "3/3")] == [0, 0]
+    assert main(["merge", "refined-killed"]) == 1
+    assert "unfinished: shard 1 of 3" in capsys.readouterr().err
+    assert before.items() <= contents(Path("refined-killed")).items()
+    assert fit("refined-killed", "catalog.csv", "--shard", "1/3") == 0
+    assert main(["merge", "refined-killed"]) == 0
+    assert_sampled_anew("refined-killed")
 
 
 def edit(old, new):
@@ -124,7 +182,7 @@ def edit(old, new):
 def test_a_unit_that_the_run_did_not_see(capsys):
     edit("wise_w3,wise_w3_err", "wise_w3 [mJy],wise_w3_err [mJy]")
     assert fit("plain-killed", "catalog.csv") == 0
-    assert "keeps the fluxes that 0.2.0 stored" in capsys.readouterr().err
+    assert "keeps the fluxes that were stored" in capsys.readouterr().err
     assert_agree(csed.read_results("plain-killed").table, csed.read_results("plain").table)
 
 

@@ -14,6 +14,7 @@ from survey.support import BANDS, GALAXIES, Extras, assert_same
 
 import csed
 from csed.survey import report
+from csed.survey.table import FORMAT
 
 
 def test_each_row_is_that_galaxys_own_fit(fitter, photometry, expected):
@@ -151,7 +152,7 @@ def test_products_come_back_by_row(fitter, catalog, out, expected):
     np.testing.assert_array_equal(pair[:, 1, 0].astype("f4"), expected["log_mstar_p50"])
     assert (len(index), len(index[5]), results.settings["level"]) == (GALAXIES, 0, 50)
     for row in (0, 30, GALAXIES - 1):
-        np.testing.assert_array_equal(index[row], results.refit(row).weights.index)
+        np.testing.assert_array_equal(index[row], results.refit(row).sums.stars)
     with pytest.raises(csed.InputError, match="give out="):
         fitter.fit_catalog(catalog, products=[Extras()])
 
@@ -203,11 +204,11 @@ def test_results_of_a_later_format_are_refused(fitter, photometry, out):
     with pytest.raises(csed.InputError, match=r"there is no .*results\.fits"):
         csed.read_results(out)
     fitter.fit_catalog(photometry[:1], out=out)
-    fits.setval(out / "results.fits", "CSEDFMT", value=2, ext=1)
+    fits.setval(out / "results.fits", "CSEDFMT", value=FORMAT + 1, ext=1)
     run = out / "csed-run" / "run.json"
-    run.write_text(json.dumps({**json.loads(run.read_text()), "format": 2}))
+    run.write_text(json.dumps({**json.loads(run.read_text()), "format": FORMAT + 1}))
     for name in ("table", "settings"):
-        with pytest.raises(csed.InputError, match="format 2"):
+        with pytest.raises(csed.InputError, match=f"format {FORMAT + 1}"):
             getattr(csed.read_results(out), name)
 
 

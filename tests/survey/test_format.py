@@ -3,7 +3,6 @@
 A new version gets a new sample, made by running this file. The old ones never change.
 """
 
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +20,7 @@ id     redshift  blue  blue_err  near  near_err  far   far_err
 007    nan       2e-4  1e-5      8e-4  4e-5      5e-2  5e-3
 """
 # The median log_mstar and the chi2 of each sample's first galaxy.
-STORED = {1: (10.110, 0.042)}
+STORED = {1: (10.110, 0.042), 2: (10.084, 0.041)}
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
@@ -44,16 +43,17 @@ def test_a_stored_sample_opens(version):
     assert np.isnan(results.arrays["sfh_p50"][1]).all()
 
 
+def test_the_sample_of_a_sampled_run_keeps_its_draws():
+    results = csed.read_results(SAMPLES / "format-2")
+    assert np.isfinite(results.table["log_evidence"][0])
+    masses = 10 ** results.samples(0)["log_mstar"]
+    np.testing.assert_allclose(masses, results.arrays["weights_mass"][0][:4], rtol=1e-6)
+
+
 if __name__ == "__main__":
-    recipe = {"base": "classic", "stars": {"count": 300}, "dust": {"count": 200}}
     filters = [csed.top_hat(name, f"{start} um", f"{end} um") for name, (start, end) in BANDS.items()]
-    with tempfile.TemporaryDirectory() as library:
-        fitter = csed.Fitter(filters, csed.build_library(recipe, library), refine=False)
-        catalog = Table.read(CATALOG, format="ascii.basic", converters={"id": str}, fast_reader=False)
-        out = SAMPLES / f"format-{FORMAT}"
-        out.mkdir(parents=True)
-        fitter.fit_catalog(catalog, out=out, keep_weights=True)
-    # The library is gone, and its path means nothing on another machine.
-    run = out / "csed-run" / "run.json"
-    run.write_text(run.read_text().replace(fitter.library.source, "small"))
+    catalog = Table.read(CATALOG, format="ascii.basic", converters={"id": str}, fast_reader=False)
+    out = SAMPLES / f"format-{FORMAT}"
+    out.mkdir(parents=True)
+    csed.Fitter(filters).fit_catalog(catalog, out=out, keep_weights=True, samples=4)
     (out / ".csed-lock").unlink()

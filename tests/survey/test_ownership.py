@@ -126,7 +126,8 @@ def test_running_out_of_memory_is_one_line(fit, few, monkeypatch, error):
 
 
 @pytest.mark.parametrize(
-    "name", ["error_floor", "refine", "cosmology", "exact", "library", "filters", "conventions", "threads"]
+    "name",
+    ["error_floor", "refine", "cosmology", "exact", "library", "filters", "conventions", "threads", "seed"],
 )
 def test_a_fitters_settings_cannot_be_assigned(fitter, name):
     with pytest.raises(AttributeError, match=rf"replace\({name}="):

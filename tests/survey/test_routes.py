@@ -38,17 +38,17 @@ def test_threads(fitter, catalog, expected, monkeypatch, threads, seconds):
     assert_same(fitter.replace(threads=threads).fit_catalog(catalog), expected)
 
 
-def test_refined_fits_do_not_depend_on_the_route(fitter, photometry):
+def test_sampled_fits_do_not_depend_on_the_route(fitter, photometry):
     fitter, few = fitter.replace(refine=True), photometry[19:25]
     expected = fitter.fit_catalog(few)
-    assert any("refined" in flags for flags in expected["flags"])
+    assert all("refined" in flags for flags in expected["flags"])
     assert_same(fitter.replace(threads=3).fit_catalog(few[::-1]), expected[::-1])
     assert_same(fitter.replace(threads=2).fit_catalog(few[3:4]), expected[3:4])
     with ThreadPoolExecutor(2) as executor:
         assert_same(fitter.fit_catalog(few, executor=executor), expected)
 
 
-def test_the_command_shares_refined_fits_among_processes(
+def test_the_command_shares_sampled_fits_among_processes(
     fit, fitter, photometry, fitted, out, tmp_path, monkeypatch
 ):
     few = tmp_path / "few.fits"

@@ -24,7 +24,7 @@ COMMANDS = {
     "collect": "gather MAGPHYS .fit files into one table",
     "library": "build or export a library of models",
     "filters": "list the named filter curves",
-    "info": "show the version, threads, instruction set and cache folder",
+    "info": "show the version, threads, instruction set, default library and cache folder",
 }
 # How Python reports that it has no room for a thread's stack or for a compiled module.
 _NO_MEMORY = re.compile(

@@ -10,6 +10,7 @@ from csed.cli.columns import aligned
 from csed.loaders import load_library
 from csed.photometry.catalog import Catalog, row_label
 from csed.photometry.rules import Reading
+lazy from csed.fitter import Fitter
 
 DETECTED = 3.0  # sigma
 
@@ -47,7 +48,8 @@ def _read(arguments: argparse.Namespace) -> Catalog:
         return catalog_options.read(arguments, None)
     library = load_library(arguments.library)
     catalog = catalog_options.read(arguments, library.conventions, curves=library.has_spectra)
-    library.projector(catalog.filters, library.conventions, 1)
+    # Making a fitter refuses the bands that the library cannot give.
+    Fitter(catalog.filters, library, threads=1, refine=library.emission is None)
     return catalog
 
 

@@ -5,6 +5,7 @@ import argparse
 from csed import __version__
 from csed.cache import cache_folder
 from csed.compiled import core, instruction_sets
+from csed.loaders import DEFAULT_LIBRARY, SUMMED_LIBRARY
 from csed.threads import thread_count
 
 
@@ -17,4 +18,5 @@ def run(arguments: argparse.Namespace) -> None:
     print(f"version          {__version__}")
     print(f"threads          {thread_count()} ({openmp})")
     print(f"instruction set  {core.instruction_set} (this machine has {', '.join(instruction_sets())})")
+    print(f"default library  {DEFAULT_LIBRARY} ({SUMMED_LIBRARY} with --no-refine, --exact or --legacy)")
     print(f"cache folder     {cache_folder()}")

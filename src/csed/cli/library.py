@@ -3,11 +3,18 @@
 import argparse
 from pathlib import Path
 
+from csed.errors import InputError
+from csed.models.flexible import FlexibleLibrary
+from csed.models.recipe import SHIPPED
+lazy from csed.legacy.export import export
+lazy from csed.models.build import build_library
+lazy from csed.models.builtin import open_library
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(required=True, dest="action")
     build = actions.add_parser("build", help="build a library from a recipe")
-    build.add_argument("recipe", metavar="RECIPE", help="a TOML file, or classic, highz or extended")
+    build.add_argument("recipe", metavar="RECIPE", help=f"a TOML file, or one of {', '.join(SHIPPED)}")
     build.add_argument(
         "--out", type=Path, metavar="DIR", help="where (default: the recipe's name + .library)"
     )
@@ -18,15 +25,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.action == "build":
-        from csed.models.build import build_library
+    (_build if arguments.action == "build" else _export)(arguments)
 
-        out = arguments.out or Path(f"{Path(arguments.recipe).stem}.library")
-        library = build_library(arguments.recipe, out, overwrite=arguments.overwrite)
-        stars, dust = len(library.star_variates), len(library.dust_variates)
-        print(f"{library.description}: {stars:,} stellar and {dust:,} dust models. Fit with --library {out}")
+
+def _build(arguments: argparse.Namespace) -> None:
+    out = arguments.out or Path(f"{Path(arguments.recipe).stem}.library")
+    library = build_library(arguments.recipe, out, overwrite=arguments.overwrite)
+    if isinstance(library, FlexibleLibrary):
+        contents = "priors for the sampler"
     else:
-        from csed.legacy.export import export
-        from csed.models.builtin import open_library
+        contents = f"{len(library.star_variates):,} stellar and {len(library.dust_variates):,} dust models"
+    print(f"{library.description}: {contents}. Fit with --library {out}")
 
-        export(open_library(arguments.library), arguments.out)
+
+def _export(arguments: argparse.Namespace) -> None:
+    library = open_library(arguments.library)
+    if isinstance(library, FlexibleLibrary):
+        raise InputError(
+            f"{arguments.library} has priors for the sampler, and no list of models for MAGPHYS's files: "
+            "export a library that has one, such as classic"
+        )
+    export(library, arguments.out)

@@ -2,7 +2,8 @@
 
     python make_runs.py PROGRAM
 
-PROGRAM is that release's ``csed``. The folders go into ``runs-VERSION.tar.xz``, which then never changes.
+PROGRAM is that release's ``csed``. The folders go into ``runs-VERSION.tar.xz`` and
+``drawn-VERSION.tar.xz``, which then never change.
 """
 
 import json
@@ -10,9 +11,11 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from functools import partial
 from pathlib import Path
 
 BANDS = ["galex_NUV", "sdss_g0", "twomass_Ks", "wise_w3", "herschel_spire_250"]
+HEADER = ",".join(["id", "redshift", *(f"{band},{band}_err" for band in BANDS)])
 # The meanings of a zero and of a -99 with an error differ between releases.
 ROWS = """\
 spiral,0.1,3.1e-5,3e-6,2.2e-4,1e-5,9.1e-4,6e-5,3.0e-3,3e-4,6.2e-2,8e-3
@@ -29,12 +32,13 @@ KINDS = {
 }
 
 
-def make(program, folder):
-    def csed(*words):
-        subprocess.run([program, *words], cwd=folder, check=True)
+def run_in(folder, program, *words):
+    subprocess.run([program, *words], cwd=folder, check=True)
 
-    header = ",".join(["id", "redshift", *(f"{band},{band}_err" for band in BANDS)])
-    (folder / "catalog.csv").write_text(f"{header}\n{ROWS}")
+
+def make_runs(program, folder):
+    csed = partial(run_in, folder, program)
+    (folder / "catalog.csv").write_text(f"{HEADER}\n{ROWS}")
     (folder / "options.json").write_text(json.dumps(KINDS))
     for kind, options in KINDS.items():
         fit = ["fit", "catalog.csv", "--threads", "1", *options, "--out"]
@@ -55,6 +59,15 @@ def make(program, folder):
             path.unlink()
 
 
+def make_drawn(program, folder):
+    """A galaxy so precise that too few of the library's models fit it, and others are drawn."""
+    csed = partial(run_in, folder, program)
+    precise = "precise,0.1,3.1e-5,3e-7,2.2e-4,2e-6,9.1e-4,9e-6,3.0e-3,3e-5,6.2e-2,6e-4"
+    (folder / "precise.csv").write_text(f"{HEADER}\n{precise}\n")
+    csed("fit", "precise.csv", "--error-floor", "0.01", "--keep-weights", "--out", "drawn")
+    csed("sfh", "drawn", "--step", "0.5", "--window", "0,1e8", "--out", "drawn.fits")
+
+
 def anonymous(member):
     return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
@@ -62,7 +75,9 @@ def anonymous(member):
 if __name__ == "__main__":
     program = sys.argv[1]
     version = subprocess.check_output([program, "--version"], text=True).split()[-1]
-    with tempfile.TemporaryDirectory() as scratch:
-        make(program, Path(scratch))
-        with tarfile.open(Path(__file__).with_name(f"runs-{version}.tar.xz"), "x:xz") as archive:
-            archive.add(scratch, ".", filter=anonymous)
+    for name, make in {"runs": make_runs, "drawn": make_drawn}.items():
+        if not (path := Path(__file__).with_name(f"{name}-{version}.tar.xz")).exists():
+            with tempfile.TemporaryDirectory() as scratch:
+                make(program, Path(scratch))
+                with tarfile.open(path, "x:xz") as archive:
+                    archive.add(scratch, ".", filter=anonymous)
