@@ -73,9 +73,9 @@ PARAMETERS = {
             "log_sfr", "log10 mean SFR over the last 100 Myr", "solMass/yr", scaled=True, floor=LOG_SSFR_FLOOR
         ),
         Parameter("log_ssfr", "log10 SFR over 100 Myr per stellar mass", "1/yr", floor=LOG_SSFR_FLOOR),
-        Parameter("log_ldust", "log10 luminosity absorbed and re-emitted by dust", "solLum", scaled=True),
+        Parameter("log_ldust", "log10 luminosity emitted by dust", "solLum", scaled=True),
         Parameter("log_mdust", "log10 dust mass, kappa(850 um) = 0.77 cm2/g", "solMass", scaled=True),
-        Parameter("tau_v", "V-band optical depth seen by young stars"),
+        Parameter("tau_v", "V-band optical depth seen by young stars behind dust"),
         Parameter("tau_v_ism", "V-band optical depth of the diffuse medium"),
         Parameter("mu", "share of tau_v from the diffuse medium", resolution=0.001),
         Parameter("fmu_sfh", "share of L_dust absorbed by the diffuse medium", resolution=0.001),
@@ -87,7 +87,7 @@ PARAMETERS = {
         Parameter("xi_mir", "share of all L_dust from the hot continuum", resolution=0.001),
         Parameter("xi_warm", "share of all L_dust from warm grains", resolution=0.001),
         Parameter("a_v", "V-band attenuation of all starlight", "mag"),
-        Parameter("metallicity", "stellar metallicity, in solar units (Z = 0.02)", resolution=0.002),
+        Parameter("metallicity", "mass-weighted stellar metallicity, solar at Z = 0.02", resolution=0.002),
         Parameter("log_age_mass", "log10 mass-weighted age of the stars", "yr"),
         Parameter(
             "log_sfr_10myr",
