@@ -147,7 +147,7 @@ def test_missing_shards_and_python_finish_it_too():
     assert main(["merge", "plain-killed"]) == 0
     assert_agree(csed.read_results("plain-killed").table, csed.read_results("plain").table)
 
-    fitter = csed.Fitter(csed.load_catalog("catalog.csv").filters, threads=1)
+    fitter = csed.Fitter(csed.load_catalog("catalog.csv").filters).replace(threads=1)
     with pytest.raises(csed.InputError, match="library was"):
         fitter.replace(library="general").fit_catalog("catalog.csv", out="refined-killed", keep_weights=True)
     fitter.fit_catalog("catalog.csv", out="refined-killed", keep_weights=True)

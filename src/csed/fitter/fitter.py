@@ -131,7 +131,10 @@ class Fitter:
         if "library" in changes or (not self.names_library and changes.keys() & {"exact", "refine"}):
             # Another library brings its own rules, but the cosmology stays.
             arguments |= {"library": None, "conventions": None, "cosmology": self.conventions.cosmology}
-        return Fitter(**arguments | changes)
+        fitter = Fitter(**arguments | changes)
+        if "library" not in changes:
+            fitter.names_library = self.names_library
+        return fitter
 
     def fit(
         self,
