@@ -130,6 +130,9 @@ Projector = Callable[[float], BandFluxes]
 class Library(Protocol):
     """A source of models. It pickles as a small reference to its files, not as its arrays."""
 
+    def __hash__(self) -> int:
+        """What is prepared from a library is cached under it."""
+
     @property
     def description(self) -> str:
         """Its name, version and stellar populations, for people."""
