@@ -85,6 +85,7 @@ class PlainSum:
             weight = np.exp((self.chi2.min() - self.chi2) / 2)
             if problem.priors:
                 weight *= problem.priors[0][self.i] * problem.priors[1][self.j]
+            self.log_evidence = np.log(weight.mean()) - self.chi2.min() / 2
             self.probability = weight / weight.sum()
 
     def values(self, parameter, scale):

@@ -195,9 +195,10 @@ cdef class Pairs:
         Returns
         -------
         dict or None
-            None if no pair has a positive scale. Otherwise the best pair; the stellar and the dust models
-            that carry probability, with their sums and each stellar model's mean scale; a histogram for each
-            parameter (see `trimmed`); and for an exact sum a bound on the probability dropped.
+            None if no pair has a positive scale. Otherwise the best pair; the total weight, in units of its
+            likelihood; the stellar and the dust models that carry probability, with their sums and each stellar
+            model's mean scale; a histogram for each parameter (see `trimmed`); and for an exact sum a bound on
+            the probability dropped.
         """
         cdef Fit fit
         cdef Sums sums
@@ -239,16 +240,20 @@ cdef class Pairs:
             restore_denormals(mode)
         if fit.star < 0:
             return None
+        cdef double weight = total_of(sums.star_weight, sums.n_stars)
         return {
             "best_star": fit.star,
             "best_dust": fit.dust,
             "chi2": fit.chi2,
             "scale": fit.scale,
+            "weight": weight,
             "stars": np.array(<int[:sums.n_stars]>sums.stars),
-            "star_probability": normalised(sums.star_weight, sums.n_stars),
+            "star_probability": normalised(sums.star_weight, sums.n_stars, weight),
             "star_scale": np.array(<double[:sums.n_stars]>sums.star_scale),
             "dust": np.array(<int[:sums.n_dust]>sums.dust),
-            "dust_probability": normalised(sums.dust_weight, sums.n_dust),
+            "dust_probability": normalised(
+                sums.dust_weight, sums.n_dust, total_of(sums.dust_weight, sums.n_dust)
+            ),
             "histograms": [trimmed(sums.histograms + p * BINS, fit.first_bin[p]) for p in range(n_scaled)],
             "dropped": fit.dropped_share if fit.exact else None,
         }
@@ -288,13 +293,18 @@ cdef bint sort_bands(
     return starlight_only
 
 
-cdef normalised(const double* weights, int count):
-    result = np.empty(count)
-    cdef double[::1] shares = result
+cdef double total_of(const double* weights, int count) noexcept:
     cdef double weight = 0
     cdef int k
     for k in range(count):
         weight += weights[k]
+    return weight
+
+
+cdef normalised(const double* weights, int count, double weight):
+    result = np.empty(count)
+    cdef double[::1] shares = result
+    cdef int k
     for k in range(count):
         shares[k] = weights[k] * (1 / weight)
     return result
@@ -311,4 +321,5 @@ cdef trimmed(double* histogram, int64_t first_bin):
     if has_zero:
         low -= 1
         histogram[low] = histogram[0]
-    return first_bin + low, has_zero, normalised(histogram + low, high - low)
+    histogram += low
+    return first_bin + low, has_zero, normalised(histogram, high - low, total_of(histogram, high - low))

@@ -33,6 +33,8 @@ def check(problem, exact, slack=ROUNDING_IN_BINS):
     assert chi2[0] == pytest.approx(plain.chi2[plain.best], rel=1e-9, abs=2e-9)
     assert (sums.chi2, sums.scale) == pytest.approx((chi2[0], scale[0]), rel=1e-6, abs=1e-9)
     assert plain.worst_cumulative_error(sums.histograms, slack) < (ROUNDING_IN_WEIGHT if exact else 0.003)
+    if not problem.priors:
+        assert sums.log_evidence == pytest.approx(plain.log_evidence, rel=1e-8, abs=1e-3 if exact else 0.01)
 
     stars, probability = sums.stars, sums.star_probability
     per_star = np.bincount(plain.i, plain.probability, len(plain.stars))
@@ -185,7 +187,8 @@ def everything(problem, **options):
         sums.stars,
         sums.star_probability,
         sums.star_mass,
-        sums.dust_probability,
+        sums.dust,
+        sums.log_evidence,
         *(histogram.probability for histogram in sums.histograms.values()),
     ]
     return np.concatenate([[sums.best_star, sums.best_dust, sums.chi2], *arrays])

@@ -108,7 +108,7 @@ def _of_run(arguments: argparse.Namespace, names: list[str] | None) -> Figures:
         folder = Folder(arguments.source).plots
         yield folder / f"{name}_sed", plot_sed(posterior)
         yield folder / f"{name}_pdfs", _titled(plot_pdfs(posterior, names, values), id)
-        if posterior.emission is not None:
+        if posterior.library.has_spectra:
             yield folder / f"{name}_sfh", _titled(plot_sfh(posterior.sfh(), history), id)
 
 

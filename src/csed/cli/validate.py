@@ -12,7 +12,7 @@ from csed.loaders import SUMMED_LIBRARY, load_library
 from csed.mocks.validation import validate
 from csed.models.flexible import no_members
 from csed.models.noise import Noise
-from csed.plots.style import save
+from csed.plots.style import number, save
 from csed.plots.validation import plot_validation
 
 HEADINGS = ("parameter", "bias", "scatter", "prior", "in 68%", "in 95%")
@@ -70,9 +70,9 @@ def run(arguments: argparse.Namespace) -> None:
     rows = [
         (
             name,
-            _number(s.bias, "+"),
-            _number(s.scatter),
-            _number(s.prior_scatter),
+            number(s.bias, 3, "+"),
+            number(s.scatter, 3),
+            number(s.prior_scatter, 3),
             *(f"{c:.0%}" for c in s.coverage),
         )
         for name, s in validation.scores.items()
@@ -80,7 +80,3 @@ def run(arguments: argparse.Namespace) -> None:
     print(aligned([HEADINGS, *rows], "<>>>>>"), KEY, sep="\n")
     save(plot_validation(validation), out)
     print(f"\nThe figure is {out}.")
-
-
-def _number(value: float, sign: str = "") -> str:
-    return format(value, sign + (".3f" if abs(value) < 1e4 else ".2e"))

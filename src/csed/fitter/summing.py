@@ -1,11 +1,11 @@
 """Fitting by the plain sum over a library's pairs, as MAGPHYS does."""
 
-import math
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 
-from csed.inference.pairs import Data, Pairs
+from csed.inference.members import Members
+from csed.inference.pairs import Data
 from csed.models.conventions import Conventions
 from csed.models.library import Library
 from csed.photometry.bands import Filter
@@ -13,7 +13,6 @@ from csed.photometry.galaxy import Galaxy
 from csed.posterior.goodness import chi2_limit
 from csed.posterior.percentiles import effective_number
 from csed.posterior.summed import SummedPosterior, best_values
-from csed.threads import shared_cache
 
 
 class Summing:
@@ -29,17 +28,16 @@ class Summing:
     ) -> None:
         self._library, self._filters, self._conventions, self._exact = library, filters, conventions, exact
         self.parameters = library.parameters
-        self._fluxes_at = library.projector(filters, conventions, threads)
-        self._pairs = shared_cache(partial(Pairs, conventions=conventions), 4)
+        self._members = Members(library, filters, conventions)
+        self._members.prepare(threads)
         self._universe_age = lru_cache(1)(conventions.cosmology.age)
 
     def fit(self, galaxy: Galaxy, redshift: float, distance: float, threads: int) -> SummedPosterior:
         """One galaxy, at this redshift and distance in Mpc."""
-        fluxes = self._fluxes_at(redshift)
-        pairs = self._pairs(fluxes.stars, fluxes.dust)
+        fluxes = self._members.fluxes(redshift)
+        pairs = self._members.pairs(fluxes.stars, fluxes.dust)
         per_jansky = self._conventions.jansky * distance**2
-        data = Data(galaxy.flux * per_jansky, galaxy.error * per_jansky, galaxy.upper_limit)
-        sums = pairs.sum(fluxes, data, self._exact, threads)
+        sums = pairs.sum(fluxes, Data.of(galaxy, per_jansky), self._exact, threads)
         # An upper limit is a band with no signal.
         signal_to_noise = np.where(galaxy.upper_limit, 0, galaxy.flux / galaxy.error)
         return SummedPosterior(
@@ -56,10 +54,11 @@ class Summing:
             model_flux=fluxes.of_pairs(sums.best_star, sums.best_dust) * (sums.scale / per_jansky),
             good_fit=sums.chi2 <= chi2_limit(signal_to_noise, self._conventions.coarseness),
             n_eff=effective_number(sums.star_probability),
-            log_evidence=math.nan,
+            log_evidence=sums.log_evidence,
             dropped=sums.dropped,
-            stars=fluxes.stars,
-            dust=fluxes.dust,
+            members=self._members,
+            i_sfh=int(fluxes.stars.number[sums.best_star]),
+            i_ir=int(fluxes.dust.number[sums.best_dust]),
             sums=sums,
             prior_edges=pairs.prior_edges,
         )

@@ -1,5 +1,6 @@
 """Prepares a library's models for the compiled core, and turns its sums into distributions."""
 
+import math
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from csed.errors import InputError, NoFitError
 from csed.models.conventions import Conventions
 from csed.models.library import BandFluxes, Models, reported
 from csed.models.parameters import EDGE_PARAMETERS, EDGE_SHARE, Parameter
+from csed.photometry.galaxy import Galaxy
 
 _per_thread = threading.local()
 
@@ -24,6 +26,11 @@ class Data(NamedTuple):
     flux: Floats
     error: Floats
     is_limit: Bools
+
+    @classmethod
+    def of(cls, galaxy: Galaxy, per_jansky: float) -> Data:
+        """A galaxy's, if 1 Jy is this much in the models' units."""
+        return cls(galaxy.flux * per_jansky, galaxy.error * per_jansky, galaxy.upper_limit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +52,10 @@ class PairSums:
         The positions of the best pair's models, its chi-squared, and its stellar mass.
     stars, star_probability, star_mass
         The stellar models that carry probability, that of each over all its partners, and its mean mass.
-    dust, dust_probability
-        The same for the dust models.
+    dust
+        The dust models that carry probability.
+    log_evidence
+        The natural logarithm of the mean of exp(-chi2 / 2) over the allowed pairs.
     histograms
         The distribution of each parameter, by name.
     dropped
@@ -61,7 +70,7 @@ class PairSums:
     star_probability: Floats
     star_mass: Floats
     dust: Ints
-    dust_probability: Floats
+    log_evidence: float
     histograms: dict[str, Histogram]
     dropped: float | None
 
@@ -169,7 +178,9 @@ class Pairs:
         star_position = np.column_stack(positions) - self._middles
         self._middles[-1] += dust_middle
         priors = priors or [np.ones(len(stars)), np.ones(len(dust))]
-        self._star_order, self._dust_order = star_order, dust_order
+        self._star_order, self._dust_order, self._partners = star_order, dust_order, partners
+        by_age = star_order[stars.values["age"][star_order].argsort()]
+        self._ages, self._counts = stars.values["age"][by_age].astype(float), n_partners[by_age].cumsum()
         self._pairs = core.Pairs(
             counts=(len(stars), len(dust)),
             star_order=star_order,
@@ -193,6 +204,10 @@ class Pairs:
             for name in EDGE_PARAMETERS
             if name in models.values and np.ptp(models.values[name]) > 0
         }
+
+    def partners(self, star: int) -> Ints:
+        """The positions of the dust models that pair with a stellar model."""
+        return self._dust_order[slice(*self._partners[star])]
 
     def sum(self, fluxes: BandFluxes, data: Data, exact: bool, threads: int = 1) -> PairSums:
         """Compare every pair with the data."""
@@ -225,10 +240,14 @@ class Pairs:
             star_probability=sums["star_probability"],
             star_mass=sums["star_scale"],
             dust=self._dust_order.take(sums["dust"]),
-            dust_probability=sums["dust_probability"],
+            log_evidence=math.log(sums["weight"] / self._count(fluxes.max_age)) - sums["chi2"] / 2,
             histograms=self._histograms(sums),
             dropped=sums["dropped"],
         )
+
+    def _count(self, max_age: float) -> int:
+        """Of the pairs whose stellar model is no older."""
+        return int(self._counts[self._ages.searchsorted(max_age, side="right") - 1])
 
     def _histograms(self, sums: dict[str, Any]) -> dict[str, Histogram]:
         histograms = self._star_bins.histograms(sums["stars"], sums["star_probability"])

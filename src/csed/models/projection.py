@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import compress
 from typing import ClassVar
@@ -121,15 +121,27 @@ def checked_projector(
 
 
 def project(
-    emission: Emission, filters: Sequence[Filter], conventions: Conventions, redshift: float, threads: int = 1
+    emission: Emission,
+    filters: Sequence[Filter],
+    conventions: Conventions,
+    redshift: float,
+    threads: int = 1,
+    *,
+    rest_frame: bool = False,
 ) -> BandFluxes:
-    """Band fluxes by direct integration at one redshift."""
+    """Band fluxes by direct integration at one redshift.
 
-    def direct(integrator: Integrator) -> _Source:
-        return lambda bands, redshift: integrator.fluxes(bands, np.array([redshift]))[0]
+    With `rest_frame` the filters move with the galaxy, and no intergalactic medium lies in between.
+    """
 
-    stars, dust = map(direct, integrators(emission, filters, conventions, threads))
-    return checked_projector(emission, filters, conventions, stars, dust)(redshift)
+    def direct(each: Integrator) -> _Source:
+        return lambda bands, shift: each.spectra.project(
+            each.weights(bands, shift)[None], np.array([redshift]), threads
+        )[0]
+
+    rules = replace(conventions, igm=None) if rest_frame else conventions
+    stars, dust = map(direct, integrators(emission, filters, rules, threads))
+    return checked_projector(emission, filters, rules, stars, dust)(0.0 if rest_frame else redshift)
 
 
 class _Lattice:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from csed.arrays import Floats
-from csed.plots.style import BLUE, ORANGE, label, panels
+from csed.plots.style import BLUE, ORANGE, label, number, panels
 from csed.posterior.percentiles import percentile_positions
 
 # The first twelve of these that a fit has are drawn.
@@ -16,6 +16,7 @@ USUAL = (
     *("log_mstar", "log_sfr", "log_ssfr", "log_ldust", "log_mdust", "tau_v", "mu", "fmu_ir"),
     *("t_cold", "t_warm", "log_age_mass", "a_v", "tau_v_ism", "xi_cold"),
 )
+NUCLEAR = ("f_agn_mir", "log_lagn")
 BARS = 30
 
 
@@ -38,13 +39,20 @@ def plot_pdfs(
 ) -> Figure:
     """Draw each parameter's distribution with its median and 16-84 range, best fit and true value.
 
-    `names` are the parameters, by default twelve of the most used. They go in `figure`, or a new one.
+    `names` are the parameters, by default twelve of the most used, the nucleus's among them if the galaxy
+    probably has one. They go in `figure`, or a new one.
     """
-    names = names or [name for name in USUAL if name in fit.best][:12]
+    names = names or _usual(fit)
     figure, axes = panels(len(names), figure, 1.8)
     for each, name in zip(axes, names, strict=True):
         values, probability = fit.pdf(name)
         _, low, median, high, _ = fit.percentiles(name)
+        each.set_xlabel(label(name), fontsize=9, labelpad=2)
+        each.set_yticks([])
+        if np.isnan(median):
+            each.set_xticks([])
+            each.text(0.5, 0.5, "no draw has one", transform=each.transAxes, ha="center", fontsize=8)
+            continue
         marks = {
             "best fit": (fit.best[name], ORANGE, "--"),
             "truth": ((truth or {}).get(name, np.nan), "black", "-"),
@@ -55,12 +63,20 @@ def plot_pdfs(
         each.axvline(median, color=BLUE, linewidth=1, label="median")
         for key, (value, colour, style) in marks.items():
             each.axvline(value, color=colour, linestyle=style, linewidth=1, label=key)
-        each.set_xlabel(label(name), fontsize=9, labelpad=2)
-        each.set_title(f"{median:.2f}  +{high - median:.2f}  −{median - low:.2f}", fontsize=8, pad=3, y=1)
-        each.set_yticks([])
+        title = f"{number(median, 2)}  +{number(high - median, 2)}  −{number(median - low, 2)}"
+        each.set_title(title, fontsize=8, pad=3, y=1)
     axes[0].set_ylabel("Probability", fontsize=9)
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="upper right", ncols=4, frameon=False, fontsize=8)
+    legend = {
+        key: handle for each in axes for handle, key in zip(*each.get_legend_handles_labels(), strict=True)
+    }
+    if legend:
+        figure.legend(legend.values(), legend, loc="upper right", ncols=4, frameon=False, fontsize=8)
     return figure
+
+
+def _usual(fit: Distributions) -> list[str]:
+    nuclear = NUCLEAR if getattr(fit, "p_agn", 0) > 0.5 else ()
+    return [*[name for name in USUAL if name in fit.best][: 12 - len(nuclear)], *nuclear]
 
 
 def _draw_bars(axes: Axes, values: Floats, probability: Floats) -> None:

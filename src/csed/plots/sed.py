@@ -8,12 +8,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from csed.arrays import Bools, Floats
-from csed.photometry.bands import LIGHT_SPEED
-from csed.plots.style import BLUE, GREEN, GREY, ORANGE, logarithmic
+from csed.plots.style import BLUE, GREEN, GREY, ORANGE, PURPLE, logarithmic
+from csed.posterior.percentiles import sample_percentiles
 from csed.posterior.posterior import Posterior
+from csed.posterior.samples import AGN, DUST, TOTAL, UNATTENUATED
 
-TOTAL, UNATTENUATED, DUST = "total", "unattenuated stars", "dust"
-COLOURS = {UNATTENUATED: BLUE, DUST: ORANGE, TOTAL: "black"}
+# The label and colour of each part that is drawn.
+CURVES = {
+    UNATTENUATED: ("unattenuated stars", BLUE),
+    DUST: ("dust", ORANGE),
+    AGN: ("nucleus", PURPLE),
+    TOTAL: ("total", "black"),
+}
+BAND_DRAWS = 200  # place the band's edges to a tenth of its half-width
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +32,9 @@ class Sed:
     wavelength, flux, error, upper_limit, model_flux
         Of each band. The flux is NaN for one that was not fitted.
     spectrum_wavelength, spectra
-        The best model's, by their names in `COLOURS`. There are none if the library has only magnitudes.
+        The best model's, by their names in `CURVES`. There are none if the library has only magnitudes.
+    band
+        For a sampled fit, the 16th and 84th percentiles of the total.
     """
 
     name: str
@@ -38,6 +47,7 @@ class Sed:
     model_flux: Floats
     spectrum_wavelength: Floats
     spectra: Mapping[str, Floats]
+    band: Floats | None = None
 
     @classmethod
     def of(cls, posterior: Posterior) -> Sed:
@@ -49,34 +59,16 @@ class Sed:
         return cls(galaxy.id, galaxy.redshift, posterior.chi2, *photometry, *_spectra(posterior))
 
 
-def _spectra(posterior: Posterior) -> tuple[Floats, dict[str, Floats]]:
-    emission, star, redshift = posterior.emission, posterior.sums.best_star, max(posterior.galaxy.redshift, 0)
-    if emission is None:
-        return np.empty(0), {}
-    stellar, dusty = emission.starlight.wavelength, emission.dust_emission.wavelength
-    rest = np.union1d(stellar, dusty).astype(float)
-
-    def resampled(wavelength: Floats, spectrum: Floats) -> Floats:
-        logarithm = np.log(np.maximum(spectrum, 1e-300, dtype=float))
-        return np.exp(np.interp(np.log(rest), np.log(wavelength), logarithm, -np.inf, -np.inf))
-
-    luminosity = 10 ** float(posterior.stars.values["log_ldust"][star])
-    dust = luminosity * resampled(dusty, emission.dust_emission.spectrum(posterior.sums.best_dust, redshift))
-    spectra = {
-        UNATTENUATED: resampled(stellar, emission.unattenuated(star)),
-        DUST: dust,
-        TOTAL: dust + resampled(stellar, emission.starlight.spectrum(star, redshift)),
-    }
-    conventions = posterior.conventions
-    scale = (
-        posterior.sums.scale
-        * (1 + redshift)
-        * rest**2
-        / (LIGHT_SPEED * conventions.jansky * posterior.distance**2)
-    )
-    if conventions.igm:
-        scale *= conventions.igm(rest, redshift)
-    return rest * (1 + redshift) / 1e4, {name: spectrum * scale for name, spectrum in spectra.items()}
+def _spectra(posterior: Posterior) -> tuple[Floats, dict[str, Floats], Floats | None]:
+    if not posterior.library.has_spectra:
+        return np.empty(0), {}, None
+    wavelength, best = posterior.best_draw.spectra()
+    spectra = {name: best[name][0] for name in CURVES if name in best and best[name].any()}
+    if not posterior.refined:
+        return wavelength / 1e4, spectra, None
+    grid, drawn = posterior.draws.take(np.arange(min(BAND_DRAWS, len(posterior.draws)))).spectra()
+    band = [np.interp(wavelength, grid, edge) for edge in sample_percentiles(drawn[TOTAL], (16, 84))]
+    return wavelength / 1e4, spectra, np.array(band)
 
 
 def plot_sed(fit: Posterior | Sed, figure: Figure | None = None) -> Figure:
@@ -86,10 +78,14 @@ def plot_sed(fit: Posterior | Sed, figure: Figure | None = None) -> Figure:
     margins = {"left": 0.11, "right": 0.98, "top": 0.93, "bottom": 0.11, "hspace": 0.06}
     top, bottom = figure.subplots(2, sharex=True, height_ratios=(3.4, 1), gridspec_kw=margins)
     logarithmic(top)
-    for name, colour in COLOURS.items():
+    if sed.band is not None:
+        top.fill_between(
+            sed.spectrum_wavelength, *sed.band, color=GREY, alpha=0.3, linewidth=0, label="16-84%"
+        )
+    for name, (label, colour) in CURVES.items():
         if name in sed.spectra:
             shown = np.where(sed.spectra[name] > 0, sed.spectra[name], np.nan)
-            top.plot(sed.spectrum_wavelength, shown, color=colour, linewidth=0.8, label=name)
+            top.plot(sed.spectrum_wavelength, shown, color=colour, linewidth=0.8, label=label)
     top.plot(sed.wavelength, sed.model_flux, "s", color=GREY, fillstyle="none", markersize=7, label="model")
     heights = _draw_data(top, sed)
 

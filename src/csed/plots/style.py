@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 from csed.files import atomic
 
 # These stay apart for readers with colour blindness.
-BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#777777"
+BLUE, ORANGE, GREEN, PURPLE, GREY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#777777"
 DPI = 150
 
 LABELS = {
@@ -36,6 +36,11 @@ LABELS = {
     "log_age_mass": "log age / yr",
     "log_sfr_10myr": "log SFR(10 Myr) / M$_☉$ yr⁻¹",
     "log_mformed": r"log M$_\mathrm{formed}$ / M$_☉$",
+    "t50": "t$_{50}$ / yr",
+    "t90": "t$_{90}$ / yr",
+    "f_agn": r"f$_\mathrm{AGN}$, 8-1000 µm",
+    "f_agn_mir": r"f$_\mathrm{AGN}$, 5-15 µm",
+    "log_lagn": r"log L$_\mathrm{AGN}$ / L$_☉$",
 }
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -43,6 +48,15 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 def label(parameter: str) -> str:
     """A parameter's name for an axis."""
     return LABELS.get(parameter, parameter)
+
+
+def number(value: float, decimals: int, sign: str = "") -> str:
+    """With so many decimals, or if it is large, as a time in years is, with an exponent."""
+    return (
+        format(value, f"{sign}.{decimals}f" if abs(value) < 1e4 else f"{sign}.1e")
+        .replace("e+0", "e")
+        .replace("e+", "e")
+    )
 
 
 def panels(count: int, figure: Figure | None, height: float) -> tuple[Figure, list[Axes]]:

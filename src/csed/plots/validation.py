@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from csed.mocks.validation import Validation
-from csed.plots.style import BLUE, label, panels
+from csed.plots.style import BLUE, label, number, panels
 
 
 def plot_validation(validation: Validation, figure: Figure | None = None) -> Figure:
@@ -16,7 +16,10 @@ def plot_validation(validation: Validation, figure: Figure | None = None) -> Fig
         each.axline((score.truth[0],) * 2, slope=1, color="black", linewidth=0.7)
         each.set_xlabel(label(name), fontsize=9, labelpad=2)
         each.set_title(
-            f"{score.bias:+.2f} ± {score.scatter:.2f}, {score.coverage[0]:.0%}", fontsize=8, pad=3, y=1
+            f"{number(score.bias, 2, '+')} ± {number(score.scatter, 2)}, {score.coverage[0]:.0%}",
+            fontsize=8,
+            pad=3,
+            y=1,
         )
     figure.suptitle(
         "Fitted against true values: bias ± scatter, and the coverage of the 68% interval",

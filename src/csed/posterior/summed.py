@@ -3,41 +3,50 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from csed.arrays import Floats, Ints
-from csed.errors import InputError
-from csed.inference.pairs import PairSums
+from csed.inference.members import Members
+from csed.inference.pairs import Data, PairSums
 from csed.models.library import Emission, Models
 from csed.models.parameters import Parameter
 from csed.posterior.percentiles import LEVELS, percentile_positions
 from csed.posterior.posterior import Posterior
 from csed.posterior.samples import Samples
+lazy from csed.inference.pair_draws import draw_pairs
 lazy from csed.posterior.ensemble import ALWAYS_KEPT, Ensemble, thinned
+lazy from csed.posterior.pair_samples import PairSamples
 lazy from csed.posterior.sfh import best_model
 
 FEW_MODELS = 10.0
+DRAWS = 1024  # as many as a sampled fit has
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SummedPosterior(Posterior):
     """Its percentiles come from histograms of all the pairs, and so have no sampling error.
 
+    Its joint draws are made when they are first wanted.
+
     Attributes
     ----------
-    stars, dust
-        The library's models.
+    members
+        The library's models, which are left out of a pickle.
     sums
         Over their pairs.
+    i_sfh, i_ir
+        The best stellar and dust models, numbered as MAGPHYS does.
     prior_edges
         For some parameters, the values beyond which only the library's most extreme models lie.
     """
 
-    stars: Models
-    dust: Models
+    members: Members
     sums: PairSums
+    i_sfh: int
+    i_ir: int
     prior_edges: Mapping[str, tuple[float, float]]
 
     def percentiles(self, name: str, levels: ArrayLike = LEVELS) -> Floats:
@@ -62,22 +71,39 @@ class SummedPosterior(Posterior):
         return self.library.emission
 
     @property
+    def stars(self) -> Models:
+        """The library's stellar models."""
+        return self.members.models(self.redshift)[0]
+
+    @property
+    def dust(self) -> Models:
+        """The library's dust models."""
+        return self.members.models(self.redshift)[1]
+
+    @cached_property
     def draws(self) -> Samples:
-        raise InputError("a plain sum has no joint draws")
+        fluxes = self.members.fluxes(self.redshift)
+        pairs = self.members.pairs(fluxes.stars, fluxes.dust)
+        data = Data.of(self.galaxy, self.conventions.jansky * self.distance**2)
+        star, dust, mass = draw_pairs(pairs, fluxes, data, self.sums, DRAWS, np.random.default_rng(0))
+        with np.errstate(divide="ignore"):
+            values = {
+                p.name: np.maximum(_per_mass(p, fluxes.stars, fluxes.dust, star, dust), p.floor)
+                + (np.log10(mass) if p.scaled else 0.0)
+                for p in self.parameters
+            }
+        return self._samples(values, star, dust, mass)
 
     @property
     def best_draw(self) -> Samples:
-        raise InputError("a plain sum has no joint draws")
+        values = {name: np.array([value]) for name, value in self.best.items()}
+        return self._samples(
+            values, *(np.array([x]) for x in (self.sums.best_star, self.sums.best_dust, self.sums.scale))
+        )
 
-    @property
-    def i_sfh(self) -> int:  # type: ignore[override]
-        """The best stellar model, numbered as MAGPHYS does."""
-        return int(self.stars.number[self.sums.best_star])
-
-    @property
-    def i_ir(self) -> int:  # type: ignore[override]
-        """The best dust model, numbered as MAGPHYS does."""
-        return int(self.dust.number[self.sums.best_dust])
+    def _samples(self, values: Mapping[str, Floats], star: Ints, dust: Ints, mass: Floats) -> Samples:
+        redshift, distance = np.full(len(star), self.redshift), np.full(len(star), self.distance)
+        return PairSamples(values, redshift, distance, self.conventions, self.members, star, dust, mass)
 
     def _histories(self, exact: bool) -> tuple[Ensemble, Ensemble]:
         sums = self.sums
@@ -95,24 +121,37 @@ class SummedPosterior(Posterior):
         for parameter, median in zip(self.parameters, self.summary[:, 2].tolist(), strict=True):
             if edges := self.prior_edges.get(parameter.name):
                 raised[f"prior_edge:{parameter.name}"] = not edges[0] < median < edges[1]
-        return raised
+        return raised | {"sfr_floor": self._rests_on_floor()}
+
+    def _rests_on_floor(self) -> bool:
+        """Whether the models whose SFR is raised to the floor are probable enough to hold a percentile."""
+        values, sums = self.stars.values, self.sums
+        return any(
+            sums.star_probability.sum(where=values[p.name].take(sums.stars) <= p.floor) > LEVELS[0] / 100
+            for p in self.parameters
+            if p.scaled and p.floor > -np.inf
+        )
 
 
 def best_values(
     parameters: tuple[Parameter, ...], stars: Models, dust: Models, sums: PairSums
 ) -> dict[str, float]:
     """Each parameter's value for the best pair."""
-    star, log_mass = sums.best_star, float(np.log10(sums.scale))
-    best = {}
-    for parameter in parameters:
-        name = parameter.name
-        if name == "log_mstar":
-            value = 0.0
-        elif name in stars.values:
-            value = stars.values[name][star]
-        else:
-            per_luminosity = stars.values["log_ldust"][star] if parameter.scaled else 0.0
-            value = dust.values[name][sums.best_dust] + per_luminosity
+    log_mass, best = float(np.log10(sums.scale)), {}
+    for p in parameters:
+        value = _per_mass(p, stars, dust, sums.best_star, sums.best_dust)
         # As in MAGPHYS the best pair ignores the floor, unless it forms no stars at all.
-        best[name] = float(parameter.floor if value == -np.inf else value) + log_mass * parameter.scaled
+        best[p.name] = float(p.floor if value == -np.inf else value) + log_mass * p.scaled
     return best
+
+
+def _per_mass(
+    parameter: Parameter, stars: Models, dust: Models, star: Ints | int, partner: Ints | int
+) -> Any:
+    """A parameter of some pairs, for one solar mass."""
+    name = parameter.name
+    if name == "log_mstar":
+        return 0.0
+    if name in stars.values:
+        return stars.values[name][star]
+    return dust.values[name][partner] + (stars.values["log_ldust"][star] if parameter.scaled else 0.0)
