@@ -40,20 +40,10 @@ def simulate(path: Path, redshifts: np.ndarray, classes: list[str], library: str
     """Write a catalogue of galaxies that are drawn from the library's priors, and are not its members."""
     from astropy.table import Table
 
-    from csed.loaders import load_filters, load_library
-    from csed.models.projection import lattice_projector
+    from csed import draw_mocks
 
-    random, filters, source = np.random.default_rng(6), load_filters(BANDS), load_library(library)
-    models, conventions = source.draw(1000, 200, seed=6), source.conventions
-    stars, dust = models.stars.values, models.dust.values
-    partners = np.abs(stars["fmu_sfh"][:, None] - dust["fmu_ir"]).argmin(axis=1)
-    projector = lattice_projector(models, filters, conventions, 1)
-    flux = np.zeros((len(redshifts), len(filters)))
-    for row in np.argsort(redshifts):
-        seen = projector(redshifts[row])
-        star = random.choice(np.flatnonzero(stars["age"] < seen.max_age))
-        flux[row] = seen.of_pairs(star, partners[star])
-        flux[row] *= 1e10 / (conventions.jansky * conventions.cosmology.distance(redshifts[row]) ** 2)
+    mocks = draw_mocks(len(redshifts), BANDS, redshifts, 0.1, seed=6, library=library)
+    random, filters, flux = np.random.default_rng(6), mocks.catalog.filters, mocks.true_flux
 
     share = np.array([CLASSES[name] for name in classes])[np.arange(len(flux)) % len(classes)] / 100
     # A band that drops out keeps the depth of its neighbours.

@@ -93,7 +93,7 @@ def test_a_built_library_that_is_damaged_or_too_new_is_refused(build):
 
 
 def test_an_unknown_library_lists_the_shipped_ones():
-    with pytest.raises(InputError, match="nor one of classic, extended, highz"):
+    with pytest.raises(InputError, match="nor one of classic, extended, general, highz"):
         builtin.open_library("clasic")
 
 

@@ -57,12 +57,13 @@ def test_the_seed_alone_decides_the_models(build):
 
 def test_new_models_come_from_the_same_priors_but_are_no_members(build):
     library = build(stars={"count": 2000}, seed=5)
-    members, fresh = library.emission, library.draw(2000, 10, seed=5)
-    assert not np.isin(fresh.stars.values["log_ldust"], members.stars.values["log_ldust"]).mean() > 0.01
-    assert stats.ks_2samp(fresh.stars.values["log_sfr"], members.stars.values["log_sfr"]).pvalue > 0.01
-    same = library.models_at(library.star_variates[7:9], library.dust_variates[7:9])
-    np.testing.assert_allclose(same.starlight.spectrum(1), members.starlight.spectrum(8), rtol=1e-4)
-    np.testing.assert_allclose(same.dust_emission.spectrum(1), members.dust_emission.spectrum(8), rtol=1e-5)
+    members, prior = library.emission, library.stellar_prior
+    fresh = prior(uniform_variates([9], 2000, prior.dimensions)).values()
+    assert not np.isin(fresh["log_ldust"], members.stars.values["log_ldust"]).mean() > 0.01
+    assert stats.ks_2samp(fresh["log_sfr"], members.stars.values["log_sfr"]).pvalue > 0.01
+    stars, (_, dust) = prior(library.star_variates[7:9]), library.dust_prior(library.dust_variates[7:9])
+    np.testing.assert_allclose(stars.spectra()[1], members.starlight.spectrum(8), rtol=1e-4)
+    np.testing.assert_allclose(dust.spectra().spectrum(1), members.dust_emission.spectrum(8), rtol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -118,7 +119,7 @@ def test_new_models_come_from_the_same_priors_but_are_no_members(build):
         ({"fit": {"ceilings": {"pah": 1}}}, "fit.ceilings.pah is not a quantity"),
         ({"fit": {"cosmology": "Plank"}}, "fit.cosmology is not a cosmology"),
         ({"fit": {"cosmology": {"model": "FlatLambdaCDM", "H0": 70}}}, "fit.cosmology is not a cosmology"),
-        ({"base": "modern"}, "base must be one of classic, extended, highz"),
+        ({"base": "modern"}, "base must be one of classic, extended, general, highz"),
     ],
 )
 def test_a_bad_recipe_gets_a_message_naming_the_key(build, tmp_path, changes, message):
@@ -157,7 +158,7 @@ def test_a_family_that_was_edited_after_the_build_is_refused(build, monkeypatch)
     source = build(attenuation={"family": own_families.screen, "depth": [0, 2]}).source
     monkeypatch.setattr(own_families, "screen", lambda wavelength, depth: (depth + 0 * wavelength,) * 2)
     with pytest.raises(InputError, match="a family has changed"):
-        open_library(source).draw(5, 5, seed=1)
+        Fitter(BANDS, source)
 
 
 @pytest.mark.parametrize(

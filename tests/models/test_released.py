@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from csed import Fitter
+from csed import Fitter, draw_mocks
 from csed.errors import InputError
 from csed.models.builtin import open_library, shipped_name
 
@@ -83,10 +83,10 @@ def test_a_released_library_never_changes(name):
     assert (library.description, library.fingerprint) == (description, fingerprint)
     np.testing.assert_allclose(summary(library), numbers, atol=5e-5)
     # A cache may be older than the code, so make the members again too.
-    again = library.models_at(library.star_variates[-1:], library.dust_variates[-1:])
-    for part in ("starlight", "dust_emission"):
-        stored, made = (getattr(emission, part).spectrum(-1, 4) for emission in (library.emission, again))
-        np.testing.assert_allclose(made, stored, rtol=1e-4, atol=1e-30)
+    stars = library.stellar_prior(library.star_variates[-1:]).spectra()[0]
+    dust = library.dust_prior(library.dust_variates[-1:])[1].spectra().spectrum(0, 4)
+    for made, stored in ((stars, library.emission.starlight), (dust, library.emission.dust_emission)):
+        np.testing.assert_allclose(made, stored.spectrum(-1, 4), rtol=1e-4, atol=1e-30)
 
 
 def test_a_fingerprint_gives_the_name_with_its_version():
@@ -108,4 +108,5 @@ def test_a_library_stored_in_format_1_opens_and_fits(tmp_path):
         [1e-3, 1], [1e-4, 0.1], 0.02
     )
     assert posterior.best["log_mstar"] == pytest.approx(8.9135, abs=1e-3)
-    assert library.draw(3, 3, seed=0).histories.formed(np.arange(3), np.array([2e10])) == pytest.approx(2)
+    truth = draw_mocks(3, ["sdss_g0"], 0.02, 0.1, library=library).truth
+    assert 10 ** (truth["log_mformed"] - truth["log_mstar"]) == pytest.approx(np.full(3, 2), rel=1e-4)

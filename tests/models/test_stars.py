@@ -119,6 +119,6 @@ def test_a_measured_h_alpha_flux_pins_the_line_s_luminosity(build):
     for flux in (1e-15, 1e-13):
         posterior = fitter.fit([1e-3, flux], [5e-5, flux / 20], 0.0, distance=100)
         luminosity = (
-            float(library.emission.stars.values["l_halpha"][posterior.best_star]) * posterior.best_mass
+            float(library.emission.stars.values["l_halpha"][posterior.sums.best_star]) * posterior.sums.scale
         )
         assert luminosity * 3.826e33 / (4 * np.pi * 3.0857e26**2) == pytest.approx(flux, rel=0.02, abs=0)

@@ -15,11 +15,15 @@ def test_noise_gives_the_99th_percentile_of_chi_squared(bands):
     assert chi2_limit(np.append(np.zeros(bands), np.nan)) == pytest.approx(expected, rel=0.01)
 
 
-def test_a_coarser_library_is_allowed_more(posterior):
-    noise, mismatch = chi2_terms(posterior.galaxy.flux / posterior.galaxy.error)
-    poor = replace(posterior, chi2=noise + 2 * mismatch)
+def test_a_coarser_library_is_allowed_more(fitter, mocks):
+    flux = mocks.true_flux[0] * np.where(np.arange(9) == 3, 2, 1)
+    poor = fitter.fit(flux, 0.05 * flux, 0.1)
+    noise, mismatch = chi2_terms(poor.galaxy.flux / poor.galaxy.error)
     assert not poor.good_fit
-    assert replace(poor, conventions=replace(poor.conventions, coarseness=100)).good_fit
+    enough = np.sqrt(poor.chi2**2 - noise**2) / mismatch
+    for share in (0.99, 1.01):
+        coarse = fitter.replace(conventions=replace(fitter.conventions, coarseness=share * enough))
+        assert coarse.fit(flux, 0.05 * flux, 0.1).good_fit == (share > 1)
 
 
 def test_few_mocks_are_flagged_and_most_with_a_wrong_band(bands):

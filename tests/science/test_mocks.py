@@ -1,13 +1,16 @@
 import numpy as np
 import pytest
-from scipy.stats import ks_2samp
+from scipy.stats import ks_2samp, kstest, t
 
-from csed import InputError
+from csed import Fitter, InputError
 from csed.catalog_loader import load_catalog
 from csed.mocks.draw import draw_mocks, draw_mocks_like
 from csed.mocks.table import as_table, read_truths, write_mocks
 from csed.mocks.validation import Score, validate
 from csed.models.build import build_library
+from csed.models.builtin import open_library
+from csed.models.mass_function import LOG_MASSES
+from csed.posterior.times import Times
 
 
 def test_a_seed_gives_the_same_new_galaxies(bands, library, mocks):
@@ -144,3 +147,81 @@ def test_the_validate_command(csed, mock_options, tmp_path):
     assert "Fitted 10 of 10 mocks in 9 bands" in output
     assert any(line.startswith("log_mdust") and line.endswith("%") for line in output.splitlines())
     assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.fixture(scope="module")
+def general(bands):
+    return draw_mocks(3000, bands, 0.5, 0.02, library="general")
+
+
+def test_masses_follow_the_mass_function_or_else_are_uniform(general, mocks):
+    inside = (LOG_MASSES > 8.99) & (LOG_MASSES < 11.51)
+    density = open_library("general").model.mass_function.density[inside]
+    below = np.cumulative_sum(density[1:] + density[:-1], include_initial=True)
+    log_mass = general.truth["log_mstar"]
+    assert 9 <= log_mass.min() < log_mass.max() <= 11.5
+    assert kstest(log_mass, lambda x: np.interp(x, LOG_MASSES[inside], below / below[-1])).pvalue > 0.001
+    assert kstest(mocks.truth["log_mstar"], "uniform", (9, 2.5)).pvalue > 0.001
+
+
+def test_truths_of_a_flexible_model(general):
+    truth, model = general.truth, open_library("general").model
+    nucleus = np.isfinite(truth["log_lagn"])
+    assert nucleus.mean() == pytest.approx(model.agn_probability, abs=0.03)
+    np.testing.assert_array_equal(truth["f_agn_mir"] > 0, nucleus)
+    assert (truth["log_sfr"] - truth["log_mstar"]).min() < -13 == truth["log_ssfr"].min()
+    duration = Times.logarithmic(model.conventions.cosmology.age(0.5)).duration
+    formed = np.nansum(general.sfh[:, : len(duration)] * duration, axis=1)
+    assert np.log10(formed) == pytest.approx(truth["log_mformed"], abs=1e-3)
+
+
+def test_priors_move_with_a_mass_that_is_drawn_or_that_follows_from_the_brightness(bands, tmp_path):
+    metallicity = {"range": [0.01, 2.5], "log": True, "normal": [-0.7, 0.1], "with_mass": 4}
+    library = build_library({"base": "general", "stars": {"metallicity": metallicity}}, tmp_path / "library")
+    drawn = draw_mocks(300, bands, 0.1, 0.1, library=library)
+    for truth in (drawn.truth, draw_mocks_like(drawn.catalog, library=library).truth):
+        expected = -0.7 + 0.4 * (truth["log_mstar"].clip(8, 10.7) - 10)
+        pulls = (np.log10(truth["metallicity"]) - expected) / 0.1
+        assert (pulls.mean(), pulls.std()) == pytest.approx((0, 1), abs=0.2)
+
+
+@pytest.mark.parametrize("like", [False, True])
+def test_model_error_is_students_t_beyond_the_floor(tmp_path, like):
+    noise = {"freedom": 4, "stars": 0.2, "dust": 0.2}
+    recipe = {"base": "general", "noise": noise, "agn": {"probability": 0}}
+    options = {"library": build_library(recipe, tmp_path / "library"), "model_error": True}
+    mocks = draw_mocks(1000, ["sdss_g0", "sdss_r0", "sdss_i0"], 0.1, [0.01, 0.1, 0.3], **options)
+    if like:
+        mocks = draw_mocks_like(mocks.catalog, **options)
+    else:
+        np.testing.assert_allclose(mocks.catalog.given_error, [0.01, 0.1, 0.3] * mocks.true_flux)
+    error = np.maximum(mocks.catalog.given_error / mocks.true_flux, 0.05)
+    pulls = (mocks.catalog.given_flux / mocks.true_flux - 1) / np.sqrt(error**2 + 0.2**2 - 0.05**2)
+    pulls = pulls[np.isfinite(pulls)]
+    assert kstest(pulls, t(4).cdf).pvalue > 0.001 > kstest(pulls, "norm").pvalue
+
+
+def test_a_nucleus_is_scored_only_where_there_is_one(bands):
+    mocks = draw_mocks(30, bands, 0.5, 0.1, library="general", model_error=True)
+    scores = validate(Fitter(bands, "general"), mocks).scores
+    assert 0 < len(scores["log_lagn"].truth) <= np.isfinite(mocks.truth["log_lagn"]).sum() < 30
+    assert np.isfinite([(s.bias, s.scatter, *s.coverage) for s in scores.values()]).all()
+    assert scores["log_mstar"].coverage[1] > 0.75
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "words", "scattered"),
+    [
+        ([], 0, "Library: general", True),
+        (["--no-model-error"], 0, "Library: general", False),
+        (["--no-refine"], 0, "Library: classic", False),
+        (["--no-refine", "--library", "general"], 1, "no list of models", False),
+    ],
+)
+def test_validation_scatters_mocks_as_the_fit_assumes(
+    csed, tmp_path, monkeypatch, options, status, words, scattered
+):
+    monkeypatch.setattr("csed.cli.validate.save", lambda figure, path: None)
+    described = "--bands", "sdss_g0,sdss_r0", "--redshift", 0.1, "--noise", 0.1, "--n", 2
+    found, output = csed("validate", *described, *options, "--out", tmp_path / "figure.png")
+    assert (found, words in output, "model's own error" in output) == (status, True, scattered)

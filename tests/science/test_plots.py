@@ -4,14 +4,28 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from csed import CsedWarning
+from csed import CsedWarning, Fitter
 from csed.legacy.fitfile import read_fit
 from csed.legacy.plotted import as_sed
+from csed.mocks.draw import draw_mocks
 from csed.mocks.table import as_table
 from csed.photometry.bands import LIGHT_SPEED, band_weights
-from csed.plots.pdfs import plot_pdfs
+from csed.plots.pdfs import NUCLEAR, plot_pdfs
 from csed.plots.sed import DUST, TOTAL, UNATTENUATED, Sed, plot_sed
 from csed.plots.sfh import plot_sfh
+from csed.plots.style import label
+
+
+@pytest.fixture(scope="module")
+def general(bands, mocks):
+    return Fitter(bands, "general").fit(mocks.true_flux[0], 0.1 * mocks.true_flux[0], 0.1)
+
+
+@pytest.fixture(scope="module")
+def quasar():
+    fitter = Fitter(["sdss_u0", "sdss_g0", "sdss_r0", "sdss_z0", "wise_w1", "wise_w2"], "general")
+    flux = 3e-4 * np.array([band.nominal_wavelength**0.9 for band in fitter.filters])
+    return fitter.fit(flux, 0.05 * flux, 0.8)
 
 
 def lines(axes):
@@ -49,8 +63,29 @@ def test_limits_and_residuals(fitter, mocks):
     assert np.nansum(residuals**2) == pytest.approx(posterior.chi2, rel=1e-3)
 
 
-def test_a_library_without_spectra_gives_points_alone(posterior):
-    assert TOTAL not in lines(plot_sed(replace(posterior, emission=None)).axes[0])
+def test_a_sampled_fit_has_a_band_that_holds_its_data(general):
+    sed = Sed.of(general)
+    low, high = (np.interp(sed.wavelength, sed.spectrum_wavelength, edge) for edge in sed.band)
+    assert np.all(low < high)
+    assert np.median(np.sqrt(low * high) / sed.flux) == pytest.approx(1, abs=0.15)
+    (band,) = (each for each in plot_sed(general).axes[0].collections if each.get_label() == "16-84%")
+    assert band.get_paths()[0].vertices[:, 1].max() == sed.band.max()
+
+
+def test_a_quasar_is_drawn_with_its_nucleus(quasar, posterior):
+    drawn = lines(plot_sed(quasar).axes[0])
+    at = np.abs(drawn["total"].get_xdata() - 4.5).argmin()
+    assert 0.5 < drawn["nucleus"].get_ydata()[at] / drawn["total"].get_ydata()[at] <= 1
+    assert "nucleus" not in lines(plot_sed(posterior).axes[0])
+    assert [axes.get_xlabel() for axes in plot_pdfs(quasar).axes[-2:]] == [*map(label, NUCLEAR)]
+
+
+def test_a_parameter_that_no_draw_has_gets_an_empty_panel(general):
+    values = general.draws.values | {"log_lagn": np.full(len(general.draws), np.nan)}
+    bare = replace(general, particles=replace(general.draws, values=values))
+    figure = plot_pdfs(bare, ["log_lagn", "log_mstar"], {"log_lagn": np.nan})
+    assert [text.get_text() for text in figure.axes[0].texts] == ["no draw has one"]
+    assert "median" in [text.get_text() for text in figure.legends[0].texts]
 
 
 def test_distributions(posterior):
@@ -70,6 +105,15 @@ def test_history(posterior, mocks):
     np.testing.assert_array_equal(lines(left)["median"].get_ydata(), history.p50)
     np.testing.assert_array_equal(lines(left)["truth"].get_ydata(), history.aligned(mocks.sfh[0]))
     np.testing.assert_array_equal(right.lines[0].get_ydata(), history.probability)
+
+
+@pytest.mark.parametrize("options", [["--library", "general"], ["--library", "classic", "--no-refine"]])
+def test_a_run_of_either_method_is_drawn_with_its_truth(csed, bands, tmp_path, options):
+    as_table(draw_mocks(1, bands, 0.3, 0.1)).write(catalog := tmp_path / "mocks.fits")
+    assert csed("fit", catalog, "--out", tmp_path / "run", *options)[0] == 0
+    assert csed("plot", tmp_path / "run", "--truth", catalog)[0] == 0
+    drawn = {path.name for path in (tmp_path / "run" / "plots").iterdir()}
+    assert drawn == {"mock0_sed.png", "mock0_pdfs.png", "mock0_sfh.png"}
 
 
 def test_any_id_gets_files_of_its_own(csed, mocks, library, tmp_path):

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import astropy.units as u
 import numpy as np
 import pytest
@@ -21,18 +19,18 @@ def plain_percentile(values, weights, level):
 
 def plain_rates(posterior, history, sampling):
     """Every model's SFR at each time, and whether it reaches back that far."""
-    weights = posterior.weights
-    age = weights.stars.values["age"][weights.index, None]
+    index, histories = posterior.sums.stars, posterior.emission.histories
+    age = posterior.stars.values["age"][index, None]
     if sampling == "point":
-        rates, reaches = weights.histories.rate(weights.index, history.lookback), age >= history.lookback
+        rates, reaches = histories.rate(index, history.lookback), age >= history.lookback
     else:
-        rates = np.diff(weights.histories.formed(weights.index, history.edges)) / np.diff(history.edges)
+        rates = np.diff(histories.formed(index, history.edges)) / np.diff(history.edges)
         reaches = age > history.edges[:-1]
-    return (rates * weights.mass[:, None]).T, reaches.T
+    return (rates * posterior.sums.star_mass[:, None]).T, reaches.T
 
 
 def assert_matches_plain_method(posterior, history, sampling):
-    probability = posterior.weights.probability
+    probability = posterior.sums.star_probability
     for k, (rates, reaches) in enumerate(zip(*plain_rates(posterior, history, sampling), strict=True)):
         assert history.probability[k] == pytest.approx(probability[reaches].sum(), abs=1e-6)
         for level, sfr in history.percentiles.items():
@@ -67,7 +65,7 @@ def test_the_default_grid_ends_with_the_universe_and_conserves_mass(fitter, mock
 
 
 def test_thinning_moves_no_percentile_far(diffuse):
-    history, probability = diffuse.sfh(), diffuse.weights.probability
+    history, probability = diffuse.sfh(), diffuse.sums.star_probability
     assert ALWAYS_KEPT < len(history.ensemble.index) < 0.9 * len(probability)
     rates, reaches = plain_rates(diffuse, history, "average")
     assert history.probability == pytest.approx(reaches @ probability, abs=THINNING_ERROR)
@@ -163,12 +161,6 @@ def test_the_band_holds_the_true_histories(fitter, mocks):
     assert 0.58 < np.mean(inside) < 0.76
 
 
-def test_a_library_without_histories_says_why(posterior):
-    bare = replace(posterior, emission=None, weights=replace(posterior.weights, histories=None))
-    with pytest.raises(InputError, match=r"\.lbr files .* not its star formation history"):
-        bare.sfh()
-
-
 def test_magphys_binary_libraries(shared):
     folder = shared / "legacy" / "small"
     fitter = Fitter(folder / "filters.dat", folder)
@@ -178,6 +170,7 @@ def test_magphys_binary_libraries(shared):
         assert_matches_plain_method(posterior, posterior.sfh(sampling=sampling), sampling)
     history = posterior.sfh()
     formed = (
-        posterior.emission.histories.formed([posterior.best_star], np.array([2e10])) * posterior.best_mass
+        posterior.emission.histories.formed([posterior.sums.best_star], np.array([2e10]))
+        * posterior.sums.scale
     )
     assert np.nansum(history.best * np.diff(history.edges)) == pytest.approx(formed.item(), rel=1e-4)

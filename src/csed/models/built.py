@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,6 @@ from csed.models.grids import STELLAR_WAVELENGTH
 from csed.models.infrared import BasisSpectra, DustPrior
 from csed.models.library import Emission, Models, Projector, reported
 from csed.models.parameters import Parameter
-from csed.models.priors import uniform_variates
 from csed.models.projection import DenseSpectra, lattice_projector
 from csed.models.recipe import Recipe
 from csed.models.sed_model import SEDModel
@@ -26,7 +25,7 @@ from csed.photometry.bands import Filter
 lazy from csed.models.builtin import open_library
 
 # The streams of variates that one seed gives.
-MEMBERS, FRESH = 0, 1
+MEMBERS = 0
 STARS, DUST = 0, 1
 
 
@@ -97,8 +96,19 @@ class BuiltLibrary:
             for part in ("stars", "dust")
         )
         basis = {name[6:]: array for name, array in self._arrays.items() if name.startswith("basis.")}
-        return self._emission(
-            self.star_variates, stars, self._arrays["stars.spectra"], dust, BasisSpectra(**basis)
+
+        def models(part: str, values: Mapping[str, Floats], count: int) -> Models:
+            extra = tuple(Parameter(*fields) for fields in self._manifest[part]["extra"])
+            return Models(np.arange(1, count + 1), values, extra)
+
+        return Emission(
+            models("stars", stars, len(self.star_variates)),
+            models("dust", dust, len(self.dust_variates)),
+            DenseSpectra(STELLAR_WAVELENGTH, self._arrays["stars.spectra"]),
+            BasisSpectra(**basis),
+            self._unattenuated,
+            # The prior is found late, so that a plain fit never imports the user's own families.
+            DrawnHistories(lambda: self.stellar_prior, self.star_variates, stars["log_mformed"]),
         )
 
     def projector(self, filters: Sequence[Filter], conventions: Conventions, threads: int) -> Projector:
@@ -125,44 +135,10 @@ class BuiltLibrary:
         _ = self.stellar_prior, self.dust_prior  # which check that no family has changed
         return self._recipe.model
 
-    def draw(self, stars: int, dust: int, seed: int) -> Emission:
-        """New models from the library's priors. Whatever the seed, they are not its members."""
-        return self.models_at(
-            uniform_variates([seed, FRESH, STARS], stars, self.stellar_prior.dimensions),
-            uniform_variates([seed, FRESH, DUST], dust, self.dust_prior.dimensions),
+    def _unattenuated(self, index: int) -> Floats:
+        young, old = self.stellar_prior(self.star_variates[[index]]).light(
+            self.stellar_prior.populations.spectra
         )
-
-    def models_at(self, star_variates: Floats, dust_variates: Floats) -> Emission:
-        """The models at these points of the two unit cubes, in memory."""
-        stars = self.stellar_prior(star_variates)
-        spectra = np.ascontiguousarray(stars.spectra().T, np.float32)
-        dust, terms = self.dust_prior(dust_variates)
-        return self._emission(star_variates, stars.values(), spectra, dust, terms.spectra())
-
-    def _emission(
-        self,
-        variates: Floats,
-        stars: Mapping[str, Floats],
-        spectra: Floats,
-        dust: Mapping[str, Floats],
-        dust_spectra: BasisSpectra,
-    ) -> Emission:
-        def models(part: str, values: Mapping[str, Floats], count: int) -> Models:
-            extra = tuple(Parameter(*fields) for fields in self._manifest[part]["extra"])
-            return Models(np.arange(1, count + 1), values, extra)
-
-        return Emission(
-            models("stars", stars, len(variates)),
-            models("dust", dust, len(dust["fmu_ir"])),
-            DenseSpectra(STELLAR_WAVELENGTH, spectra),
-            dust_spectra,
-            partial(self._unattenuated, variates),
-            # The prior is found late, so that a plain fit never imports the user's own families.
-            DrawnHistories(lambda: self.stellar_prior, variates, stars["log_mformed"]),
-        )
-
-    def _unattenuated(self, variates: Floats, index: int) -> Floats:
-        young, old = self.stellar_prior(variates[[index]]).light(self.stellar_prior.populations.spectra)
         return (young + old)[0].astype(float)
 
     def _check(self, values: Mapping[str, Floats], members: Models) -> None:

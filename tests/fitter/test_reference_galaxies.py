@@ -32,9 +32,11 @@ def test_the_fortrans_best_pair_and_percentiles(shared, fitters, name):
         expected = theirs.percentiles(parameter)
         # The file has four significant digits, or three decimals.
         printed = np.where(np.abs(expected) >= 10, 0.005, 0.0005)
-        close = np.abs(exact.percentiles(parameter) - expected) <= exact.histograms[parameter].step + printed
+        close = (
+            np.abs(exact.percentiles(parameter) - expected) <= exact.sums.histograms[parameter].step + printed
+        )
         # The Fortran's dust masses stop at the end of its grid.
         assert np.all(close | ((parameter == "log_mdust") & (expected == 8.997)))
-    for parameter in exact.histograms:
+    for parameter in exact.sums.histograms:
         at = exact.pdf(parameter)[0]
         assert np.abs(cumulative(default, parameter, at) - cumulative(exact, parameter, at)).max() < 0.003

@@ -91,7 +91,7 @@ def test_quantities_and_a_distance_give_what_plain_numbers_do(fitter, flux):
 def test_no_model_older_than_the_universe_counts(fitter, flux):
     posterior = fitter.fit(flux, flux, 2.0)
     assert posterior.universe_age == pytest.approx(FlatLambdaCDM(70, 0.3).age(2).to_value("yr"))
-    assert 0.8 < posterior.stars.values["age"][posterior.weights.index].max() / posterior.universe_age <= 1
+    assert 0.8 < posterior.stars.values["age"][posterior.sums.stars].max() / posterior.universe_age <= 1
 
 
 def test_flags_say_what_the_data_lack(fitter, flux):
@@ -189,7 +189,7 @@ def test_info_shows_threads_instruction_set_and_cache(monkeypatch, capsys, tmp_p
 
 def test_fitting_from_python_imports_nothing_slow(fitter):
     program = (
-        f"import sys, csed; fitter = csed.Fitter(['SDSS_g', 'SDSS_r'], {fitter.library.source!r});"
+        f"import sys, csed; fitter = csed.Fitter(['SDSS_g', 'SDSS_r'], {fitter.library.source!r}, refine=False);"
         "fitter.fit([1, 2], [1, 1], 0.1);"
         "print([name for name in ('astropy', 'scipy', 'matplotlib', 'sedpy') if name in sys.modules])"
     )

@@ -188,7 +188,7 @@ def everything(problem, **options):
         sums.star_probability,
         sums.star_mass,
         sums.dust,
-        sums.log_evidence,
+        [sums.log_evidence],
         *(histogram.probability for histogram in sums.histograms.values()),
     ]
     return np.concatenate([[sums.best_star, sums.best_dust, sums.chi2], *arrays])
