@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -54,9 +55,11 @@ def posteriors(fitters):
 def test_samples_agree_with_the_histograms(posteriors, kind):
     posterior = posteriors[kind]
     samples = posterior.samples(1024)
-    for name, histogram in posterior.sums.histograms.items():
-        below = np.searchsorted(np.sort(samples[name]), histogram.values + histogram.step / 2) / 1024
-        assert np.abs(below - histogram.probability.cumsum()).max() < 0.06, name
+    for parameter in posterior.parameters:
+        bins, (values, probability) = posterior.conventions.bins_for(parameter), posterior.pdf(parameter.name)
+        binned = np.sort(bins.centre(bins.index(samples[parameter.name])))
+        below = binned.searchsorted(values + bins.step / 2) / 1024
+        assert np.abs(below - probability.cumsum()).max() < 0.06, parameter.name
     np.testing.assert_allclose(samples["log_sfr"] - samples["log_mstar"], samples["log_ssfr"], atol=1e-5)
     assert np.abs(samples["fmu_sfh"] - samples["fmu_ir"]).max() < posterior.conventions.window + 1e-6
 
@@ -108,9 +111,7 @@ def test_magnitudes_refuse_what_needs_spectra(posteriors):
 
 def test_a_percentile_on_the_floor_is_flagged(small, bands, flux):
     for gamma, flagged in ((0.01, False), (3, True)):
-        library = small(
-            history={"family": "exponential", "age": [8, 10], "gamma": gamma}, bursts={}, truncation={}
-        )
+        library = small(history={"age": [8, 10], "gamma": gamma})
         posterior = csed.Fitter(bands, library, refine=False).fit(flux, flux, 0.1)
         assert (posterior.percentiles("log_ssfr")[0] < -12.99) == flagged == ("sfr_floor" in posterior.flags)
 
@@ -149,3 +150,11 @@ def test_a_faint_galaxy_pickles_small_with_full_lbr_files(shared):
     fitter = csed.Fitter(shared / "bench" / "filters.dat", shared / "bench")
     flux = np.full(len(fitter.filters), 1e-6)
     assert len(pickle.dumps(fitter.fit(flux, 30 * flux, fitter.library.redshifts[0]))) < MAX_PICKLE
+
+
+def test_a_changed_copy_of_a_named_filter_pickles_with_its_changes():
+    band = csed.named_filter("lsst_y")
+    assert pickle.loads(pickle.dumps(band)) is band
+    copy = pickle.loads(pickle.dumps(replace(band, name="mine", response=band.response**2)))
+    assert (copy.name, copy.wavelength is band.wavelength) == ("mine", True)
+    np.testing.assert_array_equal(copy.response, band.response**2)

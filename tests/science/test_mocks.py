@@ -176,15 +176,16 @@ def test_truths_of_a_flexible_model(general):
 
 
 def test_priors_move_with_a_mass_that_is_drawn_or_that_follows_from_the_brightness(bands, tmp_path):
-    metallicity = {"range": [0.01, 2.5], "log": True, "normal": [-0.7, 0.1], "with_mass": 4}
+    metallicity = {"range": [0.01, 2.5], "log": True, "normal": [-0.7, 0.1], "with_mass": 1.5}
     library = build_library({"base": "general", "stars": {"metallicity": metallicity}}, tmp_path / "library")
     drawn = draw_mocks(300, bands, 0.1, 0.1, library=library)
     for truth in (drawn.truth, draw_mocks_like(drawn.catalog, library=library).truth):
-        expected = -0.7 + 0.4 * (truth["log_mstar"].clip(8, 10.7) - 10)
+        expected = -0.7 + 0.15 * (truth["log_mstar"].clip(8, 10.7) - 10)
         pulls = (np.log10(truth["metallicity"]) - expected) / 0.1
         assert (pulls.mean(), pulls.std()) == pytest.approx((0, 1), abs=0.2)
 
 
+@pytest.mark.filterwarnings("ignore:fluxes below")
 @pytest.mark.parametrize("like", [False, True])
 def test_model_error_is_students_t_beyond_the_floor(tmp_path, like):
     noise = {"freedom": 4, "stars": 0.2, "dust": 0.2}

@@ -72,11 +72,13 @@ def test_a_sampled_fit_has_a_band_that_holds_its_data(general):
     assert band.get_paths()[0].vertices[:, 1].max() == sed.band.max()
 
 
-def test_a_quasar_is_drawn_with_its_nucleus(quasar, posterior):
+def test_a_quasar_is_drawn_with_its_nucleus(quasar, general, posterior):
     drawn = lines(plot_sed(quasar).axes[0])
     at = np.abs(drawn["total"].get_xdata() - 4.5).argmin()
     assert 0.5 < drawn["nucleus"].get_ydata()[at] / drawn["total"].get_ydata()[at] <= 1
     assert "nucleus" not in lines(plot_sed(posterior).axes[0])
+    bare = np.flatnonzero(np.isnan(general.draws.values["log_lagn"]))[0]
+    assert "nucleus" not in lines(plot_sed(replace(general, best_row=bare)).axes[0])
     assert [axes.get_xlabel() for axes in plot_pdfs(quasar).axes[-2:]] == [*map(label, NUCLEAR)]
 
 

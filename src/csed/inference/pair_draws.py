@@ -26,7 +26,7 @@ def draw_pairs(
     comparison, (stars, repeats) = _Comparison(fluxes, data), np.unique_counts(drawn)
     found = [
         (star, *partner)
-        for star, times in zip(stars, repeats, strict=True)
+        for star, times in zip(stars.tolist(), repeats.tolist(), strict=True)
         for partner in comparison.draw(star, pairs.partners(star), times, random)
     ]
     star, dust, scale = (np.array(column) for column in zip(*found, strict=True))

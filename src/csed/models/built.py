@@ -52,7 +52,7 @@ class BuiltLibrary:
         self.star_variates: Floats = self._arrays["stars.variates"]
         self.dust_variates: Floats = self._arrays["dust.variates"]
 
-    def __reduce__(self) -> tuple[Callable[[str], BuiltLibrary], tuple[str]]:
+    def __reduce__(self) -> tuple[Callable[[str], Any], tuple[str]]:
         # By name, a shipped library is found in the cache of whichever machine unpickles it.
         return open_library, (self.source,)
 

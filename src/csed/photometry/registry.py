@@ -2,9 +2,10 @@
 
 import importlib.util
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -96,6 +97,17 @@ def sources() -> dict[str, Source]:
     }
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NamedFilter(Filter):
+    """A filter made from one in `sources`. It pickles as the name of that `curve`, which can be very long."""
+
+    curve: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        original = vars(load(self.curve))
+        return _restored, (self.curve, {key: v for key, v in vars(self).items() if v is not original[key]})
+
+
 @cache
 def load(name: str) -> Filter:
     """The filter with exactly this name in `sources`."""
@@ -116,7 +128,12 @@ def load(name: str) -> Filter:
         curve = _columns(_folder("speclite") / f"{stem}.ecsv")
     else:
         curve, unit = _columns(_folder("sedpy") / f"{name}.par"), "AA"
-    return from_curve(name, *curve, unit=unit, response=source.response, calibration=_CALIBRATIONS.get(name))
+    band = from_curve(name, *curve, unit=unit, response=source.response, calibration=_CALIBRATIONS.get(name))
+    return NamedFilter(**vars(band), curve=name)
+
+
+def _restored(curve: str, changes: dict[str, Any]) -> Filter:
+    return replace(load(curve), **changes) if changes else load(curve)
 
 
 def _columns(path: Path) -> tuple[np.ndarray, np.ndarray]:

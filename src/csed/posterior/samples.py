@@ -13,6 +13,7 @@ from csed.photometry.bands import LIGHT_SPEED, Filter
 
 # A spectrum's total, and its parts. The stars' light includes their nebulae.
 TOTAL, STARS, DUST, AGN, UNATTENUATED = "total", "stars", "dust", "agn", "unattenuated"
+LOG_ZERO = -800.0  # can be interpolated, and its exponential is zero
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,7 @@ class Samples(ABC):
                 flux[self.redshift == redshift] *= igm(rest, redshift)
             # Rounding must not push an end of the spectrum off its own grid.
             grids = np.log(rest) + np.log(stretch)[:, None] + np.linspace(-1e-12, 1e-12, len(rest))
-            logarithms = np.log(np.maximum(flux, 1e-300))
+            logarithms = np.log(flux, out=np.full(flux.shape, LOG_ZERO), where=flux > 0)
             resampled = [
                 np.interp(np.log(observed), *each, -np.inf, -np.inf)
                 for each in zip(grids, logarithms, strict=True)

@@ -97,8 +97,9 @@ class SummedPosterior(Posterior):
     @property
     def best_draw(self) -> Samples:
         values = {name: np.array([value]) for name, value in self.best.items()}
+        sums = self.sums
         return self._samples(
-            values, *(np.array([x]) for x in (self.sums.best_star, self.sums.best_dust, self.sums.scale))
+            values, np.array([sums.best_star]), np.array([sums.best_dust]), np.array([sums.scale])
         )
 
     def _samples(self, values: Mapping[str, Floats], star: Ints, dust: Ints, mass: Floats) -> Samples:

@@ -100,7 +100,7 @@ class Inputs:
         """Write them as JSON and ``.npy`` files."""
         for name, array in self.photometry.items():
             np.save(folder / f"{name}.npy", array)
-        filters = [asdict(band) for band in self.filters]
+        filters = [{k: v for k, v in asdict(band).items() if k != "curve"} for band in self.filters]
         (folder / "filters.json").write_text(json.dumps(filters, default=np.ndarray.tolist))
         self.save_run(folder / RUN)
 

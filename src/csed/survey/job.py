@@ -133,6 +133,9 @@ class Job:
         cells |= {
             each.name: getattr(posterior, each.name) for each in layout.leading if each.name not in cells
         }
+        if "log_evidence" not in cells:
+            # A table of format 1 has no sfr_floor either, and its later rows must mean what its first ones do.
+            cells["flags"] = tuple(flag for flag in posterior.flags if flag != "sfr_floor")
         cells |= {each.name: made[each.name] for each in layout.trailing}
         best = [posterior.best[parameter.name] for parameter in layout.parameters]
         estimates = np.column_stack([best, posterior.summary[self._reported]])

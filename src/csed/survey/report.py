@@ -22,6 +22,7 @@ _FLAGS = {
     "no_fir_detection": "no far-infrared detection, so the dust is poorly constrained",
     "agn_dominated": "a nucleus that outshines the stars, so mass and SFR are little more than upper limits",
     "few_models": "too few models or draws (a low n_eff), so the intervals cannot be trusted",
+    "sfr_floor": "a percentile of the SFR at its floor, so that it is an upper limit",
     "refined": "models drawn for the galaxy itself",
     "prior_edge": "a parameter at the edge of its prior",
 }
