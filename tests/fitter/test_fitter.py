@@ -189,7 +189,8 @@ def test_info_shows_threads_instruction_set_and_cache(monkeypatch, capsys, tmp_p
 
 def test_fitting_from_python_imports_nothing_slow(fitter):
     program = (
-        f"import sys, csed; fitter = csed.Fitter(['SDSS_g', 'SDSS_r'], {fitter.library.source!r}, refine=False);"
+        "import sys, csed;"
+        f"fitter = csed.Fitter(['SDSS_g', 'SDSS_r'], {fitter.library.source!r}, refine=False);"
         "fitter.fit([1, 2], [1, 1], 0.1);"
         "print([name for name in ('astropy', 'scipy', 'matplotlib', 'sedpy') if name in sys.modules])"
     )

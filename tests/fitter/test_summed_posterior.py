@@ -126,7 +126,8 @@ def test_posteriors_keep_their_numbers_in_another_process(posteriors, bands, flu
     originals = [*posteriors.values(), *sampled]
     program = (
         "import pickle, runpy, sys; facts = runpy.run_path(sys.argv[1])['facts'];"
-        "pickle.dump([(facts(each), each.flags) for each in pickle.load(sys.stdin.buffer)], sys.stdout.buffer)"
+        "found = [(facts(each), each.flags) for each in pickle.load(sys.stdin.buffer)];"
+        "pickle.dump(found, sys.stdout.buffer)"
     )
     program = f"import sys; sys.path[:0] = {sys.path!r};" + program
     output = subprocess.check_output(

@@ -134,7 +134,7 @@ class Job:
             each.name: getattr(posterior, each.name) for each in layout.leading if each.name not in cells
         }
         if "log_evidence" not in cells:
-            # A table of format 1 has no sfr_floor either, and its later rows must mean what its first ones do.
+            # A table of format 1 has no sfr_floor either, and all its rows must mean the same.
             cells["flags"] = tuple(flag for flag in posterior.flags if flag != "sfr_floor")
         cells |= {each.name: made[each.name] for each in layout.trailing}
         best = [posterior.best[parameter.name] for parameter in layout.parameters]
