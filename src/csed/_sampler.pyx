@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.math cimport M_LN10, exp, log, sqrt, sqrtf
+from libc.math cimport M_LN10, M_LOG2E, exp, log, sqrt, sqrtf
 from libc.string cimport memcpy, memset
 
 include "_kernel/vectors.pxi"

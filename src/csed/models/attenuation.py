@@ -37,7 +37,7 @@ def two_component(
     depth = tau_v / (1 + bump * drude(V_BAND, BUMP_CENTRE, BUMP_WIDTH))
     diffuse = mu * depth * (np.exp(slope_ism * blueness) + extra)
     if np.any(patchiness):
-        patchiness = np.maximum(patchiness, 1e-6)
+        patchiness = np.maximum(patchiness, 1e-3)
         diffuse = np.log1p(patchiness * diffuse) / patchiness
     return diffuse, (1 - mu) * depth * (np.exp(slope_bc * blueness) + extra)
 

@@ -157,7 +157,7 @@ class CompiledModel:
             "model_error": bool(
                 model.noise.agn or model.noise.lines or any(model.noise.stars + model.noise.dust)
             ),
-            "varying": any(name in ("slope_ism", "slope_bc", "bump", "tilt") for name, _ in model.variates),
+            **{f"free_{name}": name in dict(model.variates) for name in ("slope_ism", "slope_bc")},
             "agn_probability": model.agn_probability,
             "agn_error": model.noise.agn,
             "window": model.conventions.window + 1e-6,

@@ -14,7 +14,7 @@ cdef vf add_decline(
             continue
         width = vmax(vmin(splat(edges[k + 1]), start) - vmax(splat(edges[k]), end), splat(0))
         y = gamma * width
-        fall, small = vexp(-y), less(vabs(y), splat(0.05))
+        fall, small = vexp(-y), less(vabs(y), splat(0.1))
         # The means over the bin of exp(-y u) and of u exp(-y u), as u runs from 0 to 1.
         mean = where(small, splat(1) - y * (splat(0.5) - y * splat(1 / 6.0)), (splat(1) - fall) / y)
         moment = where(small, splat(0.5) - y * (splat(1 / 3.0) - y * splat(0.125)), (mean - fall) / y)

@@ -1,10 +1,21 @@
 /* Functions of one value in each lane, look-ups and random numbers, on the vectors of simd.h. */
 
+typedef uint32_t vu __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+#define UNROLLED _Pragma("GCC unroll 4")
+
 static inline vf vabs(vf x) { return (vf)((vi)x & 0x7fffffff); }
 static inline vf clip(vf x, float low, float high) { return vmin(vmax(x, splat(low)), splat(high)); }
-static inline vf vlog(vf x) { return vlog2(x) * 0.69314718f; }
 
-static inline vf log_1p(vf x) { return where(less(x, splat(0.003f)), x - 0.5f * x * x, vlog(1 + x)); }
+/* ln(x) to 1e-5 of itself. */
+static inline vf vlog(vf x) {
+#if LANES == 16
+    vf f = _mm512_getmant_ps(x, _MM_MANT_NORM_p75_1p5, _MM_MANT_SIGN_zero) - 1.0f, f2 = f * f;
+    vf p = (0.99999764f - 0.49987657f * f) + f2 * ((0.33355645f - 0.25614388f * f) + f2 * (0.20486665f - 0.10593877f * f));
+    return _mm512_getexp_ps(vmax(x, splat(1e-37f)) * (4 / 3.0f)) * 0.69314718f + f * p;
+#else
+    return vlog2(x) * 0.69314718f;
+#endif
+}
 
 static inline vf vsqrt(vf x) {
 #ifdef X86
@@ -15,12 +26,22 @@ static inline vf vsqrt(vf x) {
 #endif
 }
 
-/* exp(x) to 3e-7. It stays between 1e-35 and 1e35, so that no product of it is NaN. */
-static inline vf vexp(vf x) {
-    vf power = clip(x, -80, 80) * 1.44269504f, rounded = power + 12582912.0f, f = power - (rounded - 12582912.0f);
-    vf p = 1.00000007f + f * (0.69314697f + f * (0.2402212f + f * (0.05550713f + f * (0.00967554f + f * 0.00132765f))));
-    return (vf)((vi)p + (vi)rounded * (1 << 23));
+/* 2^x to 1e-5, and exactly 1 at zero. */
+static inline vf vexp2(vf x) {
+#if LANES == 16
+    vf n = _mm512_roundscale_ps(x, 0), f = x - n;
+#else
+    x = clip(x, -120, 120);
+    vf n = x + 12582912.0f, f = x - (n - 12582912.0f);
+#endif
+    vf p = 1.0f + f * (0.69313667f + f * (0.24022353f + f * (0.05583917f + f * 0.00966606f)));
+#if LANES == 16
+    return _mm512_scalef_ps(p, n);
+#else
+    return (vf)((vu)p + ((vu)n << 23));
+#endif
 }
+static inline vf vexp(vf x) { return vexp2(x * 1.44269504f); }
 
 /* The entries at these places of a table of 32. */
 static inline vf look_up_32(const float *table, vi places) {
@@ -46,21 +67,23 @@ static inline vf interpolate(const float *table, int size, vf place) {
     return low + (place - to_float(below)) * (high - low);
 }
 
-/* For each lane, the sum over some terms of `lower` times a row of a table and `upper` times the next row.
+/* For each lane, the sum over some terms of `lower` times the row at an offset in a table and `upper` times the next row.
  * Here alone the vectors run along the rows, `count` of them, so that lanes may want different rows for nothing. */
 static inline __attribute__((always_inline)) void add_terms(
     vf *sums, const float *table, long stride, const vi *rows, const vf *lower, const vf *upper, int terms, int count) {
-    EACH_LANE {
-        vf first[4] = {{0}}, second[4] = {{0}};
-        for (int term = 0; term < terms; term++) {
-            const float *row = table + ((const int32_t *)(rows + term))[lane] * stride;
-            vf low = splat(((const float *)(lower + term))[lane]), high = splat(((const float *)(upper + term))[lane]);
-            _Pragma("GCC unroll 4") for (int k = 0; k < count; k++) {
-                first[k] += low * load(row + k * LANES);
-                second[k] += high * load(row + stride + k * LANES);
-            }
+    /* A few lanes go together, because they mostly want rows that are close. */
+    enum { TOGETHER = LANES == 16 ? 4 : 2 };
+    for (int lane = 0; lane < LANES; lane += TOGETHER) {
+        vf partial[TOGETHER][4] = {{{0}}};
+        for (int term = 0; term < terms; term++) UNROLLED for (int j = 0; j < TOGETHER; j++) {
+            const float *row = table + ((const int32_t *)(rows + term))[lane + j];
+            vf low = splat(((const float *)(lower + term))[lane + j]);
+            vf high = splat(((const float *)(upper + term))[lane + j]);
+            UNROLLED for (int k = 0; k < count; k++)
+                partial[j][k] = partial[j][k] + low * load(row + k * LANES) + high * load(row + stride + k * LANES);
         }
-        _Pragma("GCC unroll 4") for (int k = 0; k < count; k++) sums[k * LANES + lane] = first[k] + second[k];
+        UNROLLED for (int j = 0; j < TOGETHER; j++)
+            UNROLLED for (int k = 0; k < count; k++) sums[k * LANES + lane + j] = partial[j][k];
     }
 }
 
@@ -78,7 +101,6 @@ static void sum_terms(
 }
 
 /* Uniform in (0, 1), from a xoshiro128+ generator in each lane (Blackman & Vigna 2021), whose state is four vectors. */
-typedef uint32_t vu __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 static inline vf uniform(vf *state) {
     vu *s = (vu *)state, bits = s[0] + s[3], shifted = s[1] << 9;
     s[2] ^= s[0], s[3] ^= s[1], s[1] ^= s[2], s[0] ^= s[3], s[2] ^= shifted;
@@ -90,7 +112,7 @@ static inline vf uniform(vf *state) {
 static inline void normals(vf *state, vf *out, int count) {
     vf s[4] = {state[0], state[1], state[2], state[3]};
     for (int k = 0; k < count; k += 2) {
-        vf radius = vsqrt(vabs(vlog2(uniform(s))) * 1.38629436f);
+        vf radius = vsqrt(2 * vabs(vlog(uniform(s))));
         vf half = (uniform(s) - 0.5f) * 3.14159265f, square = half * half;
         vf sine = half * (0.99999660f + square * (-0.16664824f + square * (0.00830629f - square * 0.00018363f)));
         vf cosine = 0.9999933f + square * (-0.4999125f + square * (0.0414877f - square * 0.0012712f));

@@ -18,11 +18,23 @@ cdef struct Rows:
 cdef struct Options:
     int history, bursts, burst_count  # which families, as in the enums below
     bint patchy, ratios, nebulae, old_uv, model_error
-    bint varying  # whether attenuation curves differ among particles by more than their depth
+    bint free_slope_ism, free_slope_bc
     float agn_probability, agn_error, window
     int cloud_bins  # how many age bins may be in birth clouds
     float cold_row, warm_row, temperature_step  # a temperature's row is one of these plus ln T over the step
     float pah_row, lukewarm_row, hot_row, diffuse_row
+
+
+cdef struct Column:
+    vf octaves  # log2 of the V band's wavelength over this one
+    vf bump, tilt  # how much of each there is here
+    vf diffuse, clouds  # the two power laws
+    vf leaving  # the light that gets out of the birth clouds
+
+
+cdef const float LOG_V_BAND = 8.6125034, LOG_BUMP = 7.6847839  # of 5500 and 2175 Å
+cdef const float BUMP_SHARPNESS = 2175 / 350.0, BUMP_IN_V = 0.0056579
+cdef const float LOG_TILT_START = 8.8536654, LOG_TILT_SPAN = 1.1451323  # from 7000 Å to 2.2 µm
 
 
 cpdef enum Histories:
@@ -54,7 +66,7 @@ cdef class Model(Target):
     cdef const int[::1] ends, capped
     cdef Curve node_quantiles
     cdef Terms conditions, young, old, nebulae, dust, nuclei
-    cdef Blocks values, formed, curves, stars, flux, variance
+    cdef Blocks values, formed, columns, escaping, stars, flux, variance
     cdef bint lattice, ready
     cdef object held
 
@@ -73,7 +85,8 @@ cdef class Model(Target):
         self.conditions, self.dust, self.nuclei = Terms(conditions, 1), Terms(dust, 6), Terms(nuclei, 6)
         self.young, self.old, self.nebulae = Terms(stars, self.bins), Terms(stars, self.bins + 1), Terms(nebulae, 3)
         self.values = as_blocks(fixed[None])
-        self.formed, self.curves = Blocks(self.bins), Blocks(len(log_wavelength), 3)
+        self.formed, self.escaping = Blocks(self.bins), Blocks(len(log_wavelength))
+        self.columns = Blocks(len(log_wavelength), sizeof(Column) // sizeof(vf))
         self.stars, self.flux, self.variance = Blocks(self.bands), Blocks(self.bands), Blocks(self.bands)
 
     cdef int evaluate(self, Blocks points, Blocks log_likelihood) except -1 nogil:
@@ -119,13 +132,12 @@ cdef class Model(Target):
             value[self.rows.node] = whole(curve_at(&self.node_quantiles, x[self.free]))
             self.conditions.add(value[self.rows.node], splat(0), splat(0), splat(1))
             self.conditions.sum(self.conditions.table.shape[2])
+            self.place_columns(here[<int>STRETCH], self.ends[bands if self.ready else self.bands])
         self.draw(x, here[<int>STRETCH])
-        if self.lattice or self.options.varying or not self.ready:
-            self.shape_curves(here[<int>STRETCH], self.ends[bands if self.ready else self.bands])
-        self.ready = True
         self.form_stars(here + <int>BAND_CONDITIONS + 3 * self.bands)
         self.shine(self.ends[bands], here + <int>BAND_CONDITIONS + 3 * self.bands)
         self.attenuate(bands)
+        self.ready = True
         self.heat_dust(bands, here + <int>BAND_CONDITIONS + 2 * self.bands)
         self.add_nucleus(bands)
         if self.options.model_error:
@@ -162,7 +174,7 @@ cdef class Model(Target):
         memset(formed, 0, bins * sizeof(vf))
         if history == Histories.TREND:
             for k in range(bins):
-                formed[k] = vexp(of_bins[bins + k] + value[self.rows.rise] * of_bins[2 * bins + k] - level)
+                formed[k] = vexp(vmin(of_bins[bins + k] + value[self.rows.rise] * of_bins[2 * bins + k] - level, splat(80)))
                 level += splat(M_LN10) * value[self.rows.steps + min(k, bins - 2)]
         elif history == Histories.EXPONENTIAL:
             add_decline(formed, edges, bins, age, zero, one, zero, gamma)
@@ -217,51 +229,61 @@ cdef class Model(Target):
             inner[k] += in_clouds * nebula[k]
             outer[k] += outside * nebula[k]
 
-    cdef void shape_curves(self, vf stretch, int columns) noexcept nogil:
-        """At each column's wavelength: the two depths over those in the V band, and the old stars' tilt."""
-        cdef vf* value = self.values.at
-        cdef vf* curve
+    cdef void place_columns(self, vf stretch, int columns) noexcept nogil:
+        """What dust and the old stars' tilt do at each column's wavelength."""
+        cdef Column* column = <Column*>self.columns.at
         cdef int k
-        cdef vf shift, blueness, ratio, bump, height = value[self.rows.bump]
-        cdef vf unit = splat(1) / (splat(1) + height * splat(0.0056579))
+        cdef vf blueness, square, detuning
         for k in range(<int>ALL_LIGHT, columns):
-            curve, shift = self.curves.at + 3 * k, splat(self.observed[k]) * stretch
-            blueness = splat(8.6125034 - self.log_wavelength[k]) + shift  # ln(5500 Å / wavelength)
-            ratio = vexp(splat(0.9277194) - blueness)  # the wavelength over the bump's
-            ratio = (ratio * ratio - splat(1)) * splat(2175 / 350.0) / ratio
-            bump = height / (splat(1) + ratio * ratio)
-            curve[0] = unit * (vexp(value[self.rows.slope_ism] * blueness) + bump)
-            curve[1] = unit * (vexp(value[self.rows.slope_bc] * blueness) + bump)
-            # From nothing at 7000 Å to all of it at 2.2 µm.
-            curve[2] = splat(1) + value[self.rows.tilt] * clip((splat(-0.2411621) - blueness) * splat(0.8732616), 0, 1)
+            blueness = splat(LOG_V_BAND - self.log_wavelength[k]) + splat(self.observed[k]) * stretch
+            square = vexp(splat(2) * (splat(LOG_V_BAND - LOG_BUMP) - blueness))  # of the wavelength over the bump's
+            detuning = (square - splat(1)) * splat(BUMP_SHARPNESS)
+            column[k].bump = square / (square + detuning * detuning)
+            column[k].tilt = clip((splat(LOG_V_BAND - LOG_TILT_START) - blueness) * splat(1 / LOG_TILT_SPAN), 0, 1)
+            column[k].octaves = blueness * splat(M_LOG2E)
 
     cdef void attenuate(self, int bands) noexcept nogil:
         cdef vf* value = self.values.at
         cdef vf* inner = self.young.sums.at
         cdef vf* outer = self.old.sums.at
-        cdef vf* curve
-        cdef int band, k
-        cdef vf diffuse = value[self.rows.mu] * value[self.rows.tau_v], clouds = value[self.rows.tau_v] - diffuse
-        cdef vf patches = vmax(value[self.rows.patchiness], splat(1e-6)), depth, leaving, escaping, emitted = splat(0), left = splat(0)
-        cdef vf spread = splat(1) / patches
-        for band in range(-1, bands):
-            escaping = splat(0)
-            for k in range(self.ends[band] if band >= 0 else <int>ALL_LIGHT, self.ends[band + 1]):
-                curve = self.curves.at + 3 * k
-                depth = diffuse * curve[0]
-                if self.options.patchy:
-                    depth = spread * log_1p(patches * depth)
-                outer[k] *= curve[2]
-                leaving = inner[k] * vexp(-clouds * curve[1]) + outer[k]
-                escaping += leaving * vexp(-depth)
-                if band < 0:
-                    emitted, left = emitted + inner[k] + outer[k], left + leaving
-            if band >= 0:
-                self.stars.at[band] = vmax(escaping, splat(0))
-            else:
-                value[self.rows.starlight] = emitted
-                value[self.rows.absorbed] = vmax(emitted - escaping, splat(1e-7) * emitted)
-                value[self.rows.fmu_sfh] = clip((left - escaping) / value[self.rows.absorbed], 0, 1)
+        cdef vf* escaping = self.escaping.at
+        cdef Column* column = <Column*>self.columns.at
+        cdef int band, k, first = ALL_LIGHT, last = self.ends[bands]
+        cdef vf bump = value[self.rows.bump], slope_ism = value[self.rows.slope_ism], slope_bc = value[self.rows.slope_bc]
+        cdef vf tau_v = value[self.rows.tau_v] / (splat(1) + bump * splat(BUMP_IN_V)), tilt = value[self.rows.tilt]
+        cdef vf diffuse = value[self.rows.mu] * tau_v, clouds = (diffuse - tau_v) * splat(M_LOG2E)
+        cdef vf patches = vmax(value[self.rows.patchiness], splat(1e-3)), spread = splat(-M_LOG2E) / patches
+        cdef vf emitted = splat(0), left = splat(0), light = splat(0)
+        # Each step has a loop of its own, in which no column waits for another.
+        if self.lattice or self.options.free_slope_ism or not self.ready:
+            for k in range(first, last if self.ready else self.ends[self.bands]):
+                column[k].diffuse = vexp2(slope_ism * column[k].octaves)
+        if self.lattice or self.options.free_slope_bc or not self.ready:
+            for k in range(first, last if self.ready else self.ends[self.bands]):
+                column[k].clouds = vexp2(slope_bc * column[k].octaves)
+        for k in range(first, last):
+            outer[k] *= splat(1) + tilt * column[k].tilt
+            column[k].leaving = inner[k] * vexp2(clouds * (column[k].clouds + bump * column[k].bump)) + outer[k]
+            escaping[k] = diffuse * (column[k].diffuse + bump * column[k].bump)
+        if self.options.patchy:
+            for k in range(first, last):
+                escaping[k] = spread * vlog(splat(1) + patches * escaping[k])
+        else:
+            for k in range(first, last):
+                escaping[k] *= splat(-M_LOG2E)
+        for k in range(first, last):
+            escaping[k] = column[k].leaving * vexp2(escaping[k])
+
+        for k in range(first, self.ends[0]):
+            emitted, left, light = emitted + inner[k] + outer[k], left + column[k].leaving, light + escaping[k]
+        value[self.rows.starlight] = emitted
+        value[self.rows.absorbed] = vmax(emitted - light, splat(1e-7) * emitted)
+        value[self.rows.fmu_sfh] = clip((left - light) / value[self.rows.absorbed], 0, 1)
+        for band in range(bands):
+            light = splat(0)
+            for k in range(self.ends[band], self.ends[band + 1]):
+                light += escaping[k]
+            self.stars.at[band] = vmax(light, splat(0))
 
     cdef void heat_dust(self, int bands, const vf* radio) noexcept nogil:
         cdef vf* value = self.values.at

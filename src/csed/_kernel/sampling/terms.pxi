@@ -15,7 +15,8 @@ cdef class Terms:
 
     cdef inline void add(self, vf node, vf row, vf between, vf weight) noexcept nogil:
         """A term at one of the redshifts, `between` of the way from a row to the next."""
-        (<vi*>self.rows.at)[self.count] = to_int(node * splat(self.table.shape[1]) + clip(row, 0, self.table.shape[1] - 2))
+        row = node * splat(self.table.shape[1]) + clip(row, 0, self.table.shape[1] - 2)
+        (<vi*>self.rows.at)[self.count] = to_int(row) * <int>self.table.shape[2]
         self.upper.at[self.count] = weight * between
         self.lower.at[self.count] = weight - weight * between
         self.count += 1
