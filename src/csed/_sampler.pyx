@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from libc.math cimport M_LN10, M_LOG2E, exp, log, sqrt, sqrtf
+cimport cython
+from libc.math cimport M_LN2, M_LN10, M_LOG2E, exp, log, sqrt, sqrtf
 from libc.string cimport memcpy, memset
 
 include "_kernel/vectors.pxi"
@@ -13,3 +14,4 @@ include "_kernel/sampling/likelihood.pxi"
 include "_kernel/sampling/terms.pxi"
 include "_kernel/sampling/histories.pxi"
 include "_kernel/sampling/model.pxi"
+include "_kernel/sampling/gradient.pxi"

@@ -66,7 +66,7 @@ class Sampling:
 
         points = particles.points
         light = seen.light(points)
-        _, log_likelihood, log_mass, _ = compiled(points, light.flux, light.variance, *light.conditions.T)
+        _, log_likelihood, log_mass = compiled(points, light.flux, light.variance, *light.conditions.T)
         values = light.values(model, log_mass.astype(float) / LN10)
         scale = np.outer(10 ** values["log_mstar"], units)
         flux, best = light.flux[:, :count] * scale, int(log_likelihood.argmax())
@@ -90,7 +90,7 @@ class Sampling:
             conventions=self._conventions,
             redshift=redshift,
             distance=distance,
-            universe_age=seen.universe_age,
+            universe_age=float(seen.universe_ages[0]),
             parameters=self.parameters,
             best={name: float(value[best]) for name, value in values.items()},
             chi2=float(likelihood.deviances(likelihood.residuals(flux[best]), 0).sum()),

@@ -116,6 +116,7 @@ class Likelihood:
             inverse_error=(inverse_error / inverse_error.max()).astype(np.float32),
             floors=self.floors[bands].astype(np.float32),
             freedom=freedom,
+            norm=norm,
             constant=len(detected) * norm - np.log(self.error[detected]).sum(),
             mass_unit=-math.log(inverse_error.max()),
             limit_term=_limit_term(freedom)

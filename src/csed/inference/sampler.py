@@ -35,14 +35,21 @@ class Effort:
     """
 
     chains: int = 256
-    depth: int = 4
+    depth: int = 2
     fraction: float = 0.5
-    acceptance: float = 0.3
-    noise: float = 0.1
+    acceptance: float = 0.35
+    noise: float = 0.12
     distance: float = 0.5
     limit: int = 24
+    last_depth: int = 4
     last_distance: float = 2.0
     last_limit: int = 100
+    length: float = 0.0
+    leaps: int = 1
+
+
+WALKING = Effort(depth=4)
+LEAPING = Effort(acceptance=0.6, length=1.3, leaps=12, distance=0.7, last_limit=60)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,19 +79,19 @@ class Particles:
         return self.n_eff >= FEW_DRAWS
 
 
-def sample(target: Any, seed: np.random.SeedSequence, effort: Effort = Effort()) -> Particles:
+def sample(target: Any, seed: np.random.SeedSequence, effort: Effort | None = None) -> Particles:
     """Draws from the posterior of one of the compiled sampler's targets."""
-    smc = sampler().Sampler(target, effort.chains, effort.depth, seed)
-    if not smc.start(PRIOR_CALLS):
+    effort = effort or (LEAPING if target.has_gradient else WALKING)
+    smc = sampler().Sampler(target, effort.chains, effort.last_depth, seed)
+    moves = effort.acceptance, effort.length, effort.leaps
+    if not smc.start(effort.last_depth, PRIOR_CALLS):
         raise NoFitError("the priors allow no energy-balanced model at this redshift")
-    while True:
+    while smc.power < 1:
         smc.advance(effort.fraction, effort.noise)
-        smc.run(effort.distance, effort.limit, effort.acceptance)
-        if smc.power == 1:
-            break
+        smc.run(effort.depth, effort.distance, effort.limit, *moves)
     smc.advance(effort.fraction, effort.noise)
-    smc.run(effort.last_distance, effort.last_limit, effort.acceptance)
-    states = smc.states()[0]
+    smc.run(effort.last_depth, effort.last_distance, effort.last_limit, *moves)
+    states = smc.states()
     points = np.random.default_rng(seed).permutation(states.reshape(-1, states.shape[2]))
     return Particles(points, smc.log_evidence, independent_draws(states), smc.calls)
 

@@ -92,7 +92,7 @@ class Population:
                 values[name][rows] = value
             unit = seen.redshifts.galaxies(model, points).unit[:, : model.stars.dimensions]
             rates = Ensemble.sampled(model.stars, unit, mass).rates(
-                Times.logarithmic(seen.universe_age), True
+                Times.logarithmic(seen.universe_ages[0]), True
             )
             sfh[rows, : len(rates)] = rates.T
         values["log_ssfr"] = np.maximum(values["log_ssfr"], LOG_SSFR_FLOOR)
@@ -128,7 +128,7 @@ class Population:
             if fruitless == MAX_FRUITLESS_ROUNDS:
                 raise InputError(
                     "the library gives no energy-balanced galaxy that shines in these bands and is "
-                    f"younger than the universe, {seen.universe_age / GYR:.2f} Gyr"
+                    f"younger than the universe, {seen.universe_ages[0] / GYR:.2f} Gyr"
                 )
         return chosen, masses
 

@@ -1,14 +1,14 @@
 """Lays out a model's priors and tables for the compiled sampler."""
 
 import math
-from collections.abc import Mapping
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterable, Mapping
+from itertools import chain
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from csed.arrays import Floats
-from csed.compiled import sampler
+from csed.arrays import Floats, Ints
 from csed.models import agn, dust, histories
 from csed.models.attenuation import two_component
 from csed.models.band_model import BandModel, BandTables
@@ -16,7 +16,7 @@ from csed.models.grids import AGE_EDGES
 from csed.models.histories import GYR, TREND_EDGES, trend_bins
 from csed.models.infrared import FIR_FREQUENCY, SMALL_GRAINS, TEMPERATURE_STEP, Terms, product
 from csed.models.light import Light
-from csed.models.priors import Prior
+from csed.models.quantiles import SEGMENTS, cubics, is_smooth, normal_cdf
 from csed.models.sed_model import REACH, SEDModel
 from csed.models.templates import old_share
 from csed.threads import shared_cache
@@ -24,45 +24,30 @@ from csed.threads import shared_cache
 HISTORIES = (histories.exponential, histories.delayed, histories.quenched, histories.trend)
 BURSTS = (None, histories.top_hat, histories.gaussian)
 # The members of the sampler's ``Rows`` that a recipe need not have, and those that the sampler works out.
-OPTIONAL = "gamma quenched_share decline rise steps wait rate mass duration fmu xi_cold_ism xi_warm_bc pah_split xi_small_max pah_share_max pah hot lukewarm warm q_ir"
-DERIVED = "node surviving starlight absorbed fmu_sfh xi_pah dust_mass nuclear"
-VECTOR = 16  # floats in the widest vector
-SEGMENTS = 32
-QUANTILE_TOLERANCE = 2e-3  # in cumulative probability
-BACKGROUND_STEP = 0.02  # in ln(1 + z), between the dust spectra that the microwave background has heated
-
-# Each segment's cubic passes through four points, and is checked at two more.
-_PLACES = np.array([0, 0.25, 0.75, 1, 0.12, 0.5])
-_TO_CUBIC = np.linalg.inv(np.vander(_PLACES[:4]))
-_UNIT = np.vectorize(lambda x: math.erfc(-x / math.sqrt(2)) / 2)(
-    (np.arange(SEGMENTS) + _PLACES[:, None]) * (2 * REACH / SEGMENTS) - REACH
+OPTIONAL = (
+    *("gamma", "quenched_share", "decline", "rise", "steps", "wait", "rate", "mass", "duration", "q_ir"),
+    *("fmu", "xi_cold_ism", "xi_warm_bc", "pah_split", "xi_small_max", "pah_share_max"),
+    *("pah", "hot", "lukewarm", "warm"),
 )
+DERIVED = ("node", "surviving", "starlight", "absorbed", "fmu_sfh", "xi_pah", "dust_mass", "nuclear")
+VECTOR = 16  # floats in the widest vector
+BACKGROUND_STEP = 0.02  # in ln(1 + z), between the dust spectra that the microwave background has heated
+CURVE_POINTS = 1001
+
+Curve = tuple[float, float, Floats]  # a function at even steps: the first point, the step, and float32 values
+NO_CURVE: Curve = 0.0, 1.0, np.zeros(2, np.float32)
 
 
-def _values(prior: Prior, unit: Floats) -> Floats:
-    return prior(unit.reshape(-1, 1)).reshape(unit.shape)
-
-
-def _cubics(prior: Prior, share: float = 1.0) -> Floats:
-    """The lowest `share` of a prior as a function of a normal variate, of shape (powers, segments)."""
-    return _TO_CUBIC @ _values(prior, share * _UNIT[:4])
-
-
-def _is_smooth(prior: Prior) -> bool:
-    found, slack = np.vander(_PLACES[4:], 4) @ _cubics(prior), 1e-6 * (prior.high - prior.low)
-    low, high = (_values(prior, np.clip(_UNIT[4:] + side * QUANTILE_TOLERANCE, 0, 1)) for side in (-1, 1))
-    return bool(np.all((low - slack <= found) & (found <= high + slack)))
-
-
-def _table(*parts: Floats, lead: int = 0) -> Floats:
-    """The rows of these arrays and one to spare, with `lead` empty columns before theirs, in whole vectors."""
-    rows = [part.reshape(-1, part.shape[-1]) for part in parts]
-    stop = lead + rows[0].shape[1]
-    shape = sum(map(len, rows)) + 1 + (not len(rows[0])), -(-stop // VECTOR) * VECTOR
-    memory = np.zeros(shape[0] * shape[1] + VECTOR, np.float32)
-    table = memory[-memory.ctypes.data // 4 % VECTOR :][: shape[0] * shape[1]].reshape(shape)
-    np.concatenate(rows, out=table[: sum(map(len, rows)), lead:stop], casting="same_kind")
-    return table
+def _lay_out(tables: dict[str, Floats], name: str, parts: list[Floats], *, node: int, nodes: int, lead: int = 0) -> None:
+    """Put the rows of `parts` at one node of a table, after `lead` columns. It begins at a cache line."""
+    rows = np.concatenate([part.reshape(-1, part.shape[-1]) for part in parts])
+    stop = lead + rows.shape[1]
+    if name not in tables:
+        # The sampler reads whole vectors, and the row after each.
+        shape = nodes, max(len(rows), 1) + 1, -(-stop // VECTOR) * VECTOR
+        memory = np.zeros(math.prod(shape) + VECTOR, np.float32)
+        tables[name] = memory[-memory.ctypes.data // 4 % VECTOR :][: math.prod(shape)].reshape(shape)
+    tables[name][node, : len(rows), lead:stop] = rows
 
 
 class CompiledModel:
@@ -94,7 +79,12 @@ class CompiledModel:
             # Single precision must hold the growth of a rising history.
             in_bins = history["gamma"].low * history["age"].high > -60
         capped = model.conventions.ceilings.keys() <= self.rows.keys()
-        return in_bins and capped and all(_is_smooth(prior) for _, prior in model.variates)
+        return in_bins and capped and all(is_smooth(prior) for _, prior in model.variates)
+
+    @cached_property
+    def has_gradient(self) -> bool:
+        """Whether the sampler can differentiate it: other histories have bursts and walls, which defeat a gradient."""
+        return self.model.follows_trend and self.model.dust.emission.function is dust.ratios
 
     @cached_property
     def _layout(self) -> tuple[dict[str, int], Floats]:
@@ -106,7 +96,7 @@ class CompiledModel:
             name: [prior.low] * prior.size for priors in model.sections for name, prior in priors.items()
         }
         for name, value in (
-            dict.fromkeys(f"{OPTIONAL} {DERIVED}".split(), [0.0])
+            dict.fromkeys((*OPTIONAL, *DERIVED), [0.0])
             | {k: [v] for k, v in defaults.items()}
             | fixed
         ).items():
@@ -140,7 +130,7 @@ class CompiledModel:
         )
 
     @cached_property
-    def arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, Any]:
         """Those of the sampler's ``Model`` that do not depend on the bands or the redshift."""
         model, stars, priors = self.model, self.model.stars, self.model.dust.emission.priors
         pah, lukewarm, hot, warm, _, diffuse, cold = self._dust.rows[:7, 0]
@@ -158,7 +148,8 @@ class CompiledModel:
                 model.noise.agn or model.noise.lines or any(model.noise.stars + model.noise.dust)
             ),
             **{f"free_{name}": name in dict(model.variates) for name in ("slope_ism", "slope_bc")},
-            "agn_probability": model.agn_probability,
+            "agn": model.agn_probability > 0,
+            "agn_threshold": model.agn_threshold,
             "agn_error": model.noise.agn,
             "window": model.conventions.window + 1e-6,
             "cloud_bins": edges.searchsorted(law["birth_cloud_time"].high * (1 - 1e-9)),
@@ -173,7 +164,7 @@ class CompiledModel:
         ceilings = model.conventions.ceilings
         floats = {
             "fixed": self._layout[1],
-            "quantiles": np.reshape([_cubics(prior) for _, prior in model.variates], (-1, 4, SEGMENTS)),
+            "quantiles": np.reshape([cubics(prior) for _, prior in model.variates], (-1, 4, SEGMENTS)),
             "drifts": model.drifts,
             "edges": edges,
             "metallicities": np.log(stars.populations.metallicity),
@@ -182,9 +173,15 @@ class CompiledModel:
             "ceilings": [*ceilings.values()],
         }
         capped = np.array([self.rows[name] for name in ceilings], np.int32)
-        return {"rows": self.rows, "options": options, "capped": capped} | {
+        return {"rows": self.rows, "options": options, "capped": capped, "luminosities": self._luminosities} | {
             k: np.array(v, np.float32) for k, v in floats.items()
         }
+
+    @property
+    def _luminosities(self) -> Curve:
+        """ln of a nucleus's luminosity over the stars', as a function of its variate."""
+        unit = normal_cdf(np.linspace(-REACH, REACH, CURVE_POINTS))
+        return -REACH, 2 * REACH / (CURVE_POINTS - 1), np.log(self.model.nuclear_ratio(unit), dtype=np.float32)
 
     def edges(self, universe_age: Floats) -> Floats:
         """Of the bins of look-back time (yr) in which the sampler has histories, a row for each age of the universe."""
@@ -195,29 +192,36 @@ class CompiledModel:
             * GYR
         )
 
-    def quantiles(self, universe_age: float) -> Floats:
-        """The priors, with that on a history's age cut off at the universe's."""
-        model, quantiles = self.model, self.arguments["quantiles"]
-        share = model.young_enough(universe_age)
+    def model_arguments(self, bands: BandModel, first: BandTables, others: Iterable[BandTables], nodes: int) -> dict[str, Any]:
+        """All those of the sampler's ``Model``, for the tables at so many redshifts in ascending order."""
+        model, quantiles = self.model, self._arguments["quantiles"]
         if model.age_variate is not None and not model.follows_trend:
+            share = model.young_enough(model.conventions.cosmology.age(first.redshift))
             quantiles = quantiles.copy()
-            quantiles[model.age_variate] = _cubics(model.variates[model.age_variate][1], share)
-        return quantiles
+            quantiles[model.age_variate] = cubics(model.variates[model.age_variate][1], share)
+        tables: dict[str, Floats] = {}
+        for node, each in enumerate(chain([first], others)):
+            self._add_tables(partial(_lay_out, tables, node=node, nodes=nodes), bands, each, nodes > 1)
+        log_wavelength = np.log(first.templates.wavelength) + first.observed * math.log1p(first.redshift)
+        return self._arguments | tables | {
+            "quantiles": quantiles,
+            "log_wavelength": np.concatenate([[0, 0], log_wavelength], dtype=np.float32),
+            "observed": np.concatenate([[0, 0], first.observed], dtype=np.float32),
+            "ends": (first.ends + 2).astype(np.int32),
+            "fitted": len(bands.filters),
+        }
 
-    def tables(self, bands: BandModel, tables: BandTables) -> dict[str, Floats]:
-        """The sampler's tables at one redshift."""
+    def _add_tables(self, lay_out: Callable[..., None], bands: BandModel, tables: BandTables, at_distance: bool) -> None:
         model, templates, redshift = self.model, tables.templates, tables.redshift
-        age, populations = model.conventions.cosmology.age(redshift), model.stars.populations
-        stars = np.concatenate(
-            [populations.mass[..., None], populations.ionising[..., None], templates.stars],
-            axis=2,
-            dtype=np.float32,
-        )
+        cosmology, populations = model.conventions.cosmology, model.stars.populations
+        age = cosmology.age(redshift)
+        totals = populations.mass[..., None], populations.ionising[..., None]
+        stars = np.concatenate([*totals, templates.stars], axis=2, dtype=np.float32).transpose(1, 0, 2)
         edges = self.edges(np.array([age]))[0]
         of_bins = [old_share(edges)]
         if model.follows_trend:
             shares = np.diff(np.clip(AGE_EDGES, edges[:-1, None], edges[1:, None])) / np.diff(edges)[:, None]
-            stars = np.array([product(shares, each) for each in stars])
+            stars = product(shares, stars.reshape(len(stars), -1)).reshape(len(shares), *stars.shape[1:])
             of_bins += [np.log(np.diff(edges) / age), np.log(1 - (edges[:-1] + edges[1:]) / (2 * age))]
 
         weights = tables.dust_weights
@@ -226,61 +230,36 @@ class CompiledModel:
         if share:
             emission += share * (product(weights, self._heated(step + 1)) - emission)
         fractions = np.pad(model.noise.fractions(bands.filters, redshift), ((0, 0), (0, 3)))
-        conditions = np.concatenate(
-            [[math.log1p(redshift), 0, 0, 0, age / GYR], *fractions, emission[:, -1], *of_bins]
+        dimming = 2 * math.log(cosmology.distance(redshift)) if at_distance else 0
+        scalars = [math.log1p(redshift), dimming, model.mass_function.shift(redshift) * math.log(10), age / GYR]
+        lay_out("conditions", [np.concatenate([scalars, *fractions, emission[:, -1], *of_bins])])
+        lay_out("stars", [stars, np.concatenate([[0, 0], templates.old_uv])])
+        lay_out("nebulae", [templates.nebulae, templates.lyman_alpha], lead=2)
+        lay_out("dust", [np.hstack([self._dust_totals, emission.T])])
+        lay_out("nuclei", [np.add.reduceat(templates.nuclei, tables.ends[:-1], axis=2)])
+
+    def light(self, found: Mapping[str, Floats], universe_ages: Floats, nodes: Ints) -> Light:
+        """From what the sampler's ``Model.describe`` found at these nodes, given the universe's age at each node."""
+        values = np.array(found["values"].T, float)
+        row = {name: values[place] for name, place in self.rows.items()}
+        per_mass = 1 / row["surviving"]
+        if self.model.follows_trend:
+            edges = self.edges(universe_ages)[nodes if len(universe_ages) > 1 else [0]]
+        else:
+            edges = np.minimum(AGE_EDGES, GYR * row["age"][:, None], dtype=np.float32)
+        scale, conditions = per_mass[:, None].astype(np.float32), found["conditions"].copy()
+        conditions[:, :1] += np.log(scale)
+        return Light(
+            drawn={name: row[name][:, None] for priors in self.model.sections for name in priors},
+            edges=edges,
+            variance=found["variance"] * scale**2,
+            absorbed=row["absorbed"] * per_mass,
+            fmu=row["fmu_sfh"],
+            nuclear=row["nuclear"] * per_mass,
+            dust_mass=row["dust_mass"],
+            conditions=conditions,
+            **{name: found[name] * scale for name in ("formed", "flux", "stars", "agn", "unattenuated")},
         )
-        return {
-            "conditions": _table(conditions),
-            "stars": _table(stars.transpose(1, 0, 2), np.r_[0, 0, templates.old_uv]),
-            "nebulae": _table(templates.nebulae, templates.lyman_alpha, lead=2),
-            "dust": _table(np.hstack([self._dust_totals, emission.T])),
-            "nuclei": _table(np.add.reduceat(templates.nuclei, tables.ends[:-1], axis=2)),
-        }
 
 
 compiled_model = shared_cache(CompiledModel, 8)
-
-
-def sampler_model(
-    bands: BandModel, first: BandTables, tables: Mapping[str, Floats], node_quantiles: Floats
-) -> Any:
-    """The sampler's ``Model``, for tables at some redshifts of which `first` is the lowest. One thread may use it."""
-    form = compiled_model(bands.model)
-    log_wavelength = np.log(first.templates.wavelength) + first.observed * math.log1p(first.redshift)
-    return sampler().Model(
-        **form.arguments
-        | {"quantiles": form.quantiles(bands.model.conventions.cosmology.age(first.redshift))},
-        **tables,
-        node_quantiles=(-REACH, 2 * REACH / (len(node_quantiles) - 1), node_quantiles),
-        log_wavelength=np.concatenate([[0, 0], log_wavelength], dtype=np.float32),
-        observed=np.concatenate([[0, 0], first.observed], dtype=np.float32),
-        ends=(first.ends + 2).astype(np.int32),
-        fitted=len(bands.filters),
-    )
-
-
-def described(model: SEDModel, found: Mapping[str, Floats], universe_ages: Floats) -> Light:
-    """From what the sampler's ``Model.describe`` found, and the age of the universe at each of its redshifts."""
-    form = compiled_model(model)
-    values = np.array(found["values"].T, float)
-    row = {name: values[place] for name, place in form.rows.items()}
-    per_mass = 1 / row["surviving"]
-    names = [name for priors in model.sections for name in priors]
-    if model.follows_trend:
-        edges = form.edges(universe_ages)[row["node"].astype(int)]
-    else:
-        edges = np.minimum(AGE_EDGES, GYR * row["age"][:, None], dtype=np.float32)
-    scale = per_mass[:, None].astype(np.float32)
-    return Light(
-        {name: row[name][:, None] for name in (*names, "node")},
-        found["formed"] * scale,
-        edges,
-        found["flux"] * scale,
-        found["variance"] * scale**2,
-        *(found[name] * scale for name in ("stars", "agn", "unattenuated")),
-        row["absorbed"] * per_mass,
-        row["fmu_sfh"],
-        row["nuclear"] * per_mass,
-        row["dust_mass"],
-        np.hstack([found["log_mass"] + np.log(scale), found["log_weight"], found["mass_shift"]]),
-    )

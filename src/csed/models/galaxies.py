@@ -12,6 +12,7 @@ from csed.models.grids import AGE_EDGES, interpolation_weights
 from csed.models.histories import GYR, trend_bins
 from csed.models.infrared import Terms
 from csed.models.priors import draw
+from csed.models.redshifts import Redshifts
 from csed.models.sed_model import SEDModel
 from csed.models.stars import Stars
 from csed.models.templates import Templates, old_share, tilt_ramp
@@ -42,6 +43,15 @@ class Galaxies:
 
     model: SEDModel
     unit: Floats
+
+    @classmethod
+    def at(cls, model: SEDModel, points: Floats, redshifts: Redshifts, redshift: Floats | None = None) -> Galaxies:
+        """At these standard normal points, each at the one of `redshifts` that is nearest to its own."""
+        nodes = np.zeros(len(points), int) if redshift is None else redshifts.nearest(redshift)
+        used, which = np.unique(nodes, return_inverse=True)
+        age = model.conventions.cosmology.age
+        ages = np.array([age(z) for z in redshifts.nodes[used]])[which]
+        return cls(model, model.in_unit_cube(points, redshifts.nodes[nodes], ages, age(redshifts.low)))
 
     @cached_property
     def stars(self) -> Stars:
@@ -101,7 +111,7 @@ class Galaxies:
     def nuclear_luminosity(self, starlight: Starlight) -> Floats:
         """The bolometric luminosity of each nucleus, which is zero if there is none."""
         present = self.others["nucleus"] > 1 - self.model.agn_probability
-        return (present * self.others["luminosity"])[:, 0] * starlight.total
+        return (present * self.model.nuclear_ratio(self.others["nucleus"]))[:, 0] * starlight.total
 
     def nuclear_light(self, templates: Templates, starlight: Starlight) -> Floats:
         """In the columns of `templates`."""

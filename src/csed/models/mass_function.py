@@ -27,11 +27,18 @@ class MassFunction:
     slope
         Of the number of galaxies in each dex, against mass.
     cutoff
-        log10 of the mass above which it falls exponentially.
+        log10 of the mass above which it falls exponentially, at redshift zero.
+    fading
+        How far the whole function moves to lower masses for each unit of redshift, in dex.
     """
 
     slope: float = 0.0
     cutoff: float | None = None
+    fading: float = 0.0
+
+    def shift(self, redshift: float) -> float:
+        """How far it lies above `density` at a redshift, in dex of mass."""
+        return -self.fading * redshift
 
     @cached_property
     def density(self) -> Floats:

@@ -8,8 +8,8 @@ from csed.models.mass_function import MassFunction
 from csed.models.nebulae import Nebulae
 from csed.models.noise import Noise
 from csed.models.priors import Prior
-from csed.models.sections import Section
-from csed.models.sed_model import FIXED, OTHERS, SEDModel
+from csed.models.sections import TIES, Section
+from csed.models.sed_model import OTHERS, SEDModel
 
 FRACTION = (0, 10)
 
@@ -23,20 +23,18 @@ def completed(model: SEDModel, recipe: Section) -> SEDModel:
         for name, (_, low, high) in keys.items()
         if name in sections[section]
     }
-    probability = sections["agn"].only(["probability", *OTHERS["agn"]]).number("probability", (0, 1), 0.0)
-    if not probability:
+    agn = sections["agn"].only(["probability", "luminosity", *TIES, *OTHERS["agn"]])
+    probability = agn.number("probability", (0, 1), 0.0)
+    if probability:
+        others["nucleus"] = Prior(0, 1, **{tie: agn.number(tie, (-5, 5), 0.0) for tie in TIES})  # type: ignore[arg-type]
+        model = replace(model, agn_probability=probability, agn_luminosity=agn.prior("luminosity", (1e-6, 1e6)))
+    else:
         others = {name: prior for name, prior in others.items() if name not in OTHERS["agn"]}
-    mass = sections["mass"].only(["slope", "cutoff"])
-    return replace(
-        model,
-        others=FIXED | others | {"nucleus": Prior(0, 1) if 0 < probability < 1 else Prior(0.5, 0.5)},
-        nebulae=Nebulae.cloudy() if "nebular" in recipe else None,
-        agn_probability=probability,
-        noise=_noise(sections["noise"]),
-        mass_function=MassFunction(mass.number("slope", (-0.99, 2)), mass.number("cutoff", (7, 14)))
-        if mass.table
-        else MassFunction(),
-    )
+    if (mass := sections["mass"].only(["slope", "cutoff", "fading"])).table:
+        numbers = mass.number("slope", (-0.99, 2)), mass.number("cutoff", (7, 14)), mass.number("fading", (0, 1), 0.0)
+        model = replace(model, mass_function=MassFunction(*numbers))
+    nebulae = Nebulae.cloudy() if "nebular" in recipe else None
+    return replace(model, others={**model.others, **others}, nebulae=nebulae, noise=_noise(sections["noise"]))
 
 
 def _noise(section: Section) -> Noise:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 lazy from scipy.special import ndtr
@@ -28,7 +29,6 @@ OTHERS = {
     "nebular": {"log_u": (-3, -4, -1), "strength": (1, 0, 10), "lyman_alpha": (1, 0, 1)},
     "dust": {"balance": (0, -2, 2)},
     "agn": {
-        "luminosity": (1, 0, 1e5),
         "obscuration": (0.01, 0.01, 100),
         "disc_colour": (0.5, 0, 1),
         "covering": (0.4, 0, 5),
@@ -69,6 +69,7 @@ class SEDModel:
     others: Mapping[str, Prior] = field(default_factory=lambda: FIXED | {"nucleus": Prior(0, 0)})
     nebulae: Nebulae | None = None
     agn_probability: float = 0.0
+    agn_luminosity: Prior = field(default_factory=lambda: Prior(1, 1))
     noise: Noise = field(default_factory=Noise)
     mass_function: MassFunction = field(default_factory=MassFunction)
     mass_ties: bool = True
@@ -130,6 +131,19 @@ class SEDModel:
         if not (share := age.below(universe_age / GYR) if age else 1.0):
             raise NoFitError("every model is older than the universe at this redshift")
         return share
+
+    @property
+    def agn_threshold(self) -> float:
+        """The value above which the normal variate behind ``nucleus`` gives one."""
+        return -NormalDist().inv_cdf(min(max(self.agn_probability, 1e-12), 1 - 1e-12))
+
+    def nuclear_ratio(self, nucleus: Floats) -> Floats:
+        """A nucleus's luminosity over the stars', if there is one.
+
+        One variate decides both, so that the faintest nuclei lie next to none and the sampler passes between them.
+        """
+        rank = np.maximum(1 - (1 - nucleus) / (self.agn_probability or 1), 0)
+        return np.broadcast_to(self.agn_luminosity(rank.reshape(-1, 1)), (rank.size, 1)).reshape(rank.shape)
 
     def means(self, log_mass: Floats) -> Floats:
         """Of the variates, for galaxies of these log10 masses."""

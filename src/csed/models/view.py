@@ -1,6 +1,5 @@
-"""A model as it is seen in some bands at one redshift: the sampler's target, and the light of any points."""
+"""A model as it is seen in some bands at some redshifts: the sampler's target, and the light of any points."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -9,51 +8,69 @@ import numpy as np
 
 from csed.arrays import Floats
 from csed.compiled import sampler
+from csed.errors import InputError
 from csed.models.band_model import BandModel
-from csed.models.compiled import compiled_model, described, sampler_model
+from csed.models.compiled import NO_CURVE, Curve, compiled_model
 from csed.models.conventions import Conventions
+from csed.models.galaxies import Galaxies
 from csed.models.library import Library
 from csed.models.light import Light
 from csed.models.redshifts import Redshifts
 from csed.models.sed_model import SEDModel
 from csed.photometry.bands import Filter
 
+# Across a range of redshifts every band meets the 2175 Å bump, which would take the most nodes for all.
+LATTICE_NODES = 3
+
 
 class View:
-    """A point has the model's variates, and then one for the mass. Several threads may share a view.
+    """A point has the model's variates, one for the redshift if that is free, and one for the mass.
 
     The work is done in NumPy if the compiled sampler lacks one of the recipe's families, or `compiled` is false.
+    Several threads may share a view.
     """
 
     def __init__(self, bands: BandModel, redshifts: Redshifts, compiled: bool = True) -> None:
-        self.bands, self.model, self.redshifts, redshift = bands, bands.model, redshifts, redshifts.low
-        self.universe_age = self.model.conventions.cosmology.age(redshift)
-        self.model.young_enough(self.universe_age)
-        self.size, self._tables = len(self.model.variates) + 1, bands.at(redshift)
-        self._compiled = compiled and compiled_model(self.model).supported
+        self.bands, self.model, self.redshifts = bands, bands.model, redshifts
+        self._form, free = compiled_model(self.model), redshifts.high is not None
+        self._compiled = compiled and self._form.supported
+        if free and not self._compiled:
+            raise InputError("a free redshift needs a recipe with only the families that the sampler has compiled")
+        self.universe_ages = np.array([self.model.conventions.cosmology.age(z) for z in redshifts.nodes])
+        self.model.young_enough(self.universe_ages[0])
+        self.size = len(self.model.variates) + free + 1
+        self._counts = bands.counts(*redshifts.nodes[[0, -1]])
+        if free and redshifts.nodes[-1] + 1 > 1.2 * (redshifts.low + 1):
+            self._counts = tuple(min(count, LATTICE_NODES) for count in self._counts)
+        self._first = bands.at(redshifts.low, self._counts)
 
     @cached_property
-    def _packed(self) -> dict[str, Floats]:
-        return {
-            name: table[None]
-            for name, table in compiled_model(self.model).tables(self.bands, self._tables).items()
-        }
+    def _arguments(self) -> dict[str, Any]:
+        others = (self.bands.at(redshift, self._counts) for redshift in self.redshifts.nodes[1:])
+        return self._form.model_arguments(self.bands, self._first, others, len(self.redshifts.nodes))
 
-    def _sampler_model(self) -> Any:
-        return sampler_model(self.bands, self._tables, self._packed, np.zeros(2, np.float32))
+    def galaxies(self, points: Floats, redshift: Floats | None = None) -> Galaxies:
+        """Those at these points, and at these redshifts if there is a choice."""
+        return Galaxies.at(self.model, points, self.redshifts, redshift)
 
-    def light(self, points: Floats) -> Light:
-        """Of the galaxies at these points."""
+    def light(self, points: Floats, redshift: Floats | None = None) -> Light:
+        """Of those galaxies."""
         if not self._compiled:
-            return Light.of(self.redshifts.galaxies(self.model, points), self.bands, self._tables)
-        return described(self.model, self._sampler_model().describe(points), np.array([self.universe_age]))
+            return Light.of(self.galaxies(points), self.bands, self._first)
+        nodes = np.zeros(len(points), int) if redshift is None else self.redshifts.nearest(redshift)
+        found = sampler().Model(**self._arguments).describe(points, nodes)
+        return self._form.light(found, self.universe_ages, nodes)
 
-    def target(self, likelihood: Any) -> Callable[[Floats], Floats]:
-        """What the sampler samples, given its ``Likelihood`` for a galaxy."""
+    def target(self, likelihood: Any, places: Curve = NO_CURVE, log_weight: Curve = NO_CURVE) -> Any:
+        """What the sampler samples, given its ``Likelihood`` for a galaxy.
+
+        For a free redshift, `places` turns its variate into a position among the nodes, and `log_weight` gives
+        the logarithm of the prior's density in that variate over the standard normal one. The likelihood is then
+        of fluxes at 1 Mpc.
+        """
         if self._compiled:
-            target = self._sampler_model()
-            target.likelihood = likelihood
-            return target
+            model = sampler().Model(**self._arguments)
+            return sampler().GalaxyTarget(model, likelihood, self._form.has_gradient, places, log_weight)
 
         def log_probability(points: Floats) -> Floats:
             light = self.light(points)
@@ -66,11 +83,8 @@ class View:
 def model_under(library: Library, conventions: Conventions) -> SEDModel:
     """A library's model, with other rules than its own if need be."""
     assert library.model
-    return (
-        library.model
-        if conventions is library.conventions
-        else replace(library.model, conventions=conventions)
-    )
+    own = conventions is library.conventions
+    return library.model if own else replace(library.model, conventions=conventions)
 
 
 band_model = lru_cache(16)(BandModel)

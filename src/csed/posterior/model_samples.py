@@ -45,7 +45,7 @@ class ModelSamples(Samples):
     @property
     def galaxies(self) -> Galaxies:
         """The draws for one solar mass each."""
-        return self.redshifts.galaxies(self.model, self.points)
+        return Galaxies.at(self.model, self.points, self.redshifts, self.redshift)
 
     def take(self, rows: Ints) -> Self:
         values = {name: value[rows] for name, value in self.values.items()}
@@ -59,7 +59,7 @@ class ModelSamples(Samples):
 
     def luminosities(self, filters: tuple[Filter, ...], rest_frame: bool = False) -> tuple[Floats, Floats]:
         seen = view(self.model, filters, self.redshifts, rest_frame)
-        light, scale = seen.light(self.points), np.outer(self.mass, seen.bands.units[: len(filters)])
+        light, scale = seen.light(self.points, self.redshift), np.outer(self.mass, seen.bands.units[: len(filters)])
         return light.flux[:, : len(filters)] * scale, np.sqrt(light.variance[:, : len(filters)]) * scale
 
     def rest_spectra(self) -> Mapping[str, tuple[Floats, Floats]]:

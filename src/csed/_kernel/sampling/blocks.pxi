@@ -5,17 +5,20 @@ cdef extern from "_kernel/sampling/lanes.h" nogil:
     vf clip(vf, float, float)
     vf vlog(vf)
     vf vsqrt(vf)
+    vf reciprocal(vf)
     vf vexp(vf)
     vf vexp2(vf)
     vf look_up_32(const float*, vi)
-    vf interpolate(const float*, int, vf)
+    vf interpolate(const float*, int, vf, vf*)
     void sum_terms(vf*, int, const float*, long, const vi*, const vf*, const vf*, int)
+    void reverse_terms(vf*, int, const float*, long, const vi*, vf*, vf*, int)
     vf uniform(vf*)
     void normals(vf*, vf*, int)
 
 cdef const float IMPOSSIBLE = -1e30  # the log probability of what the priors rule out
 
 
+@cython.final
 cdef class Blocks:
     """`count` blocks of `width` vectors each."""
 

@@ -19,18 +19,18 @@ cdef class Gaussians:
 
     def __init__(self, size, blocks):
         self.size, self.means = size, np.zeros((GROUPS, size), np.float32)
-        self.factors = np.zeros((GROUPS, size, size), np.float32)
+        self.factors = np.zeros((GROUPS, size + 8, size + 8), np.float32)
         self.moments = np.zeros((GROUPS, size + 1, size + 4), np.float32)
         self.cholesky, self.dropped = np.zeros((2, size, whole_vectors(size)), np.float32)
         self.centred = Blocks(size + 4, blocks)
 
-    cdef void fit(self, const vf* points, const vf* weights, int depth, double noise) noexcept nogil:
-        """To `depth` states of each chain, whose weights add up to 1. `noise` is the error of a correlation."""
+    cdef void fit(self, const vf* points, const vf* weights, int chains, int depth, double noise) noexcept nogil:
+        """To `depth` states of so many blocks of `chains`, whose weights add up to 1. `noise` is the error of a correlation."""
         cdef int group, other, i, j, size = self.size
         cdef float weight
-        self.centre(points, weights, depth)
+        self.centre(points, weights, chains, depth)
         for group in range(GROUPS):
-            self.add_moments(group)
+            self.add_moments(group, chains * depth)
         for group in range(GROUPS):
             weight = 1e-30
             memset(&self.cholesky[0, 0], 0, self.cholesky.shape[1] * size * sizeof(float))
@@ -51,9 +51,9 @@ cdef class Gaussians:
             self.decompose()
             self.simplify(group, noise)
 
-    cdef void centre(self, const vf* points, const vf* weights, int depth) noexcept nogil:
+    cdef void centre(self, const vf* points, const vf* weights, int chains, int depth) noexcept nogil:
         """Rows of the roots of the weights, and of each variate less its mean times those, by chain."""
-        cdef int i, group, block, layer, size = self.size, count = self.centred.width, chains = count // depth
+        cdef int i, group, block, layer, size = self.size, count = chains * depth
         cdef vf mean
         cdef vf* rows = self.centred.at
         for block in range(count):
@@ -71,9 +71,9 @@ cdef class Gaussians:
                         points[(layer * chains + block) * size + i] - mean
                     )
 
-    cdef void add_moments(self, int group) noexcept nogil:
+    cdef void add_moments(self, int group, Py_ssize_t stride) noexcept nogil:
         cdef int i, j, k, block
-        cdef Py_ssize_t stride = self.centred.width, count = stride // GROUPS
+        cdef Py_ssize_t count = stride // GROUPS
         cdef vf sums[4]
         cdef vf* rows = self.centred.at + group * count
         for i in range(self.size + 1):
@@ -119,25 +119,50 @@ cdef class Gaussians:
                 for k in range(j):
                     self.cholesky[i, k] -= ratio * self.dropped[j, k]
 
-    cdef void whiten(self, int group, const vf* x, vf* z) noexcept nogil:
-        cdef int i, j
+    cdef void whiten(self, Blocks x, Blocks z) noexcept nogil:
+        cdef int block, group, i, j, size = self.size
         cdef vf rest
-        for i in range(self.size):
-            rest = x[i] - splat(self.means[group, i])
-            for j in range(i):
-                rest -= splat(self.factors[group, i, j]) * z[j]
-            z[i] = rest / splat(self.factors[group, i, i])
-
-    cdef void colour(self, int group, const vf* z, vf* x) noexcept nogil:
-        """The inverse of `whiten`, for four blocks, whose sums do not wait for each other."""
-        cdef int i, j, k, size = self.size
-        cdef vf sums[4]
-        cdef const float* row
         for i in range(size):
-            row = &self.factors[group, i, 0]
-            sums[0] = sums[1] = sums[2] = sums[3] = splat(self.means[group, i])
-            for j in range(i + 1):
-                for k in range(4):
-                    sums[k] += splat(row[j]) * z[k * size + j]
-            for k in range(4):
-                x[k * size + i] = sums[k]
+            for block in range(x.count):
+                group = block * GROUPS // x.count
+                rest = x.at[block * size + i] - splat(self.means[group, i])
+                for j in range(i):
+                    rest -= splat(self.factors[group, i, j]) * z.at[block * size + j]
+                z.at[block * size + i] = rest * splat(1 / self.factors[group, i, i])
+
+    cdef void colour(self, Blocks z, Blocks x) noexcept nogil:
+        """The inverse of `whiten`."""
+        cdef int block, group, i, size = self.size
+        for block in range(z.count):
+            group = block * GROUPS // z.count
+            for i in range(size):
+                x.at[block * size + i] = splat(self.means[group, i])
+            add_product(&self.factors[group, 0, 0], self.factors.shape[2], 1, z.at + block * size, x.at + block * size, size)
+
+    cdef void pull_back(self, Blocks gradient, Blocks z, Blocks force) noexcept nogil:
+        """From the gradient of a log density in x to that in z of its ratio to the Gaussian."""
+        cdef int block, size = self.size
+        memcpy(force.at, z.at, z.count * size * sizeof(vf))
+        for block in range(z.count):
+            add_product(
+                &self.factors[block * GROUPS // z.count, 0, 0], 1, self.factors.shape[2], gradient.at + block * size,
+                force.at + block * size, size,
+            )
+
+
+cdef inline void add_product(const float* factor, int down, int across, const vf* x, vf* sums, int size) noexcept nogil:
+    """Add the product with x of a lower triangular factor, or of its transpose if `down` is 1.
+
+    Eight rows go together, so that no sum waits for itself. The factor has room for whole eights.
+    """
+    cdef int i, j, k
+    cdef vf partial[8]
+    for i from 0 <= i < size by 8:
+        for k in range(8):
+            partial[k] = splat(0)
+        for j in range(i if down == 1 else 0, size if down == 1 else min(i + 8, size)):
+            for k in range(8):
+                partial[k] += splat(factor[(i + k) * down + j * across]) * x[j]
+        for k in range(8):
+            if i + k < size:
+                sums[i + k] += partial[k]

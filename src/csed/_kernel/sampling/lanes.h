@@ -17,6 +17,13 @@ static inline vf vlog(vf x) {
 #endif
 }
 
+/* 1 / x to 1e-4. */
+#if LANES == 16
+static inline vf reciprocal(vf x) { return _mm512_rcp14_ps(x); }
+#else
+static inline vf reciprocal(vf x) { return 1 / x; }
+#endif
+
 static inline vf vsqrt(vf x) {
 #ifdef X86
     return X86(sqrt_ps)(x);
@@ -59,12 +66,13 @@ static inline vf look_up_32(const float *table, vi places) {
 }
 
 /* Linear interpolation in a table of `size` entries, and its first or last entry beyond them. */
-static inline vf interpolate(const float *table, int size, vf place) {
-    place = clip(place, 0, size - 1);
-    vi below = to_int(vmin(place, splat(size - 2)));
+static inline vf interpolate(const float *table, int size, vf place, vf *slope) {
+    vf inside = clip(place, 0, size - 1);
+    vi below = to_int(vmin(inside, splat(size - 2)));
     vf low, high;
     EACH_LANE low[lane] = table[below[lane]], high[lane] = table[below[lane] + 1];
-    return low + (place - to_float(below)) * (high - low);
+    *slope = only(equal(inside, place), high - low);
+    return low + (inside - to_float(below)) * (high - low);
 }
 
 /* For each lane, the sum over some terms of `lower` times the row at an offset in a table and `upper` times the next row.
@@ -98,6 +106,31 @@ static void sum_terms(
         else add_terms(sums + done, table + done, stride, rows, lower, upper, terms, 4);
     }
     for (int done = 0; done < columns; done += LANES) transpose(sums + done);
+}
+
+/* The total of each of LANES vectors, one to a lane. They are overwritten. */
+static inline __attribute__((always_inline)) vf totals(vf *x) {
+    UNROLLED for (int size = 1; size < LANES; size *= 2)
+        _Pragma("GCC unroll 8") for (int k = 0; k < LANES; k += 2 * size) {
+            vm upper = upper_lanes(size);
+            x[k] = where(upper, x[k + size], x[k]) + exchanged(where(upper, x[k], x[k + size]), size);
+        }
+    return x[0];
+}
+
+/* The reverse of `sum_terms`: from derivatives by the sums, which are overwritten, to those by `lower` and `upper`. */
+static void reverse_terms(
+    vf *by_sums, int columns, const float *table, long stride, const vi *rows, vf *by_lower, vf *by_upper, int terms) {
+    for (int done = 0; done < columns; done += LANES) transpose(by_sums + done);
+    for (int term = 0; term < terms; term++) for (int next = 0; next < 2; next++) {
+        const int32_t *offsets = (const int32_t *)(rows + term);
+        vf partial[LANES] = {{0}};
+        for (int done = 0; done < columns; done += LANES) {
+            const float *part = table + next * stride + done;
+            _Pragma("GCC unroll 16") EACH_LANE partial[lane] += by_sums[done + lane] * load(part + offsets[lane]);
+        }
+        (next ? by_upper : by_lower)[term] = totals(partial);
+    }
 }
 
 /* Uniform in (0, 1), from a xoshiro128+ generator in each lane (Blackman & Vigna 2021), whose state is four vectors. */

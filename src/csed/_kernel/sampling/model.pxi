@@ -10,16 +10,16 @@ cdef struct Rows:
     int log_u, strength, lyman_alpha
     int balance, t_cold, t_warm, fmu, xi_cold_ism, xi_warm_bc, pah_split, xi_small_max, pah_share_max
     int pah, hot, lukewarm, warm, q_ir
-    int nucleus, luminosity, disc_colour, obscuration, covering, torus_hot, torus_cool, x_rays
+    int nucleus, disc_colour, obscuration, covering, torus_hot, torus_cool, x_rays
     int error_scale
     int node, surviving, starlight, absorbed, fmu_sfh, xi_pah, dust_mass, nuclear
 
 
 cdef struct Options:
     int history, bursts, burst_count  # which families, as in the enums below
-    bint patchy, ratios, nebulae, old_uv, model_error
-    bint free_slope_ism, free_slope_bc
-    float agn_probability, agn_error, window
+    bint patchy, ratios, nebulae, old_uv, model_error, agn, free_slope_ism, free_slope_bc
+    float agn_threshold, agn_error  # a nucleus is there if its variate is above the first
+    float window
     int cloud_bins  # how many age bins may be in birth clouds
     float cold_row, warm_row, temperature_step  # a temperature's row is one of these plus ln T over the step
     float pah_row, lukewarm_row, hot_row, diffuse_row
@@ -29,7 +29,8 @@ cdef struct Column:
     vf octaves  # log2 of the V band's wavelength over this one
     vf bump, tilt  # how much of each there is here
     vf diffuse, clouds  # the two power laws
-    vf leaving  # the light that gets out of the birth clouds
+    vf depth, effective  # of the diffuse medium: the mean, and that which has the same effect
+    vf through_clouds, through_diffuse, leaving
 
 
 cdef const float LOG_V_BAND = 8.6125034, LOG_BUMP = 7.6847839  # of 5500 and 2175 Å
@@ -45,71 +46,63 @@ cpdef enum Bursts:
     NO_BURSTS, TOP_HAT, GAUSSIAN
 
 
-cpdef enum:
+cdef enum:
     # The first columns of the tables of starlight, of dust and of the conditions at each redshift.
     SURVIVING = 0, IONISING = 1, ALL_LIGHT = 2
     FAR_INFRARED = 0, DUST_MASS = 1, DUST_BANDS = 2
-    STRETCH = 0, LOG_MASS = 1, LOG_WEIGHT = 2, MASS_SHIFT = 3, UNIVERSE_AGE = 4, BAND_CONDITIONS = 5
+    STRETCH = 0, LOG_MASS = 1, MASS_SHIFT = 2, UNIVERSE_AGE = 3, BAND_CONDITIONS = 4
     SEGMENTS = 32  # of a quantile function, which are cubics that run from -REACH to REACH
     REACH = 5
 
 
-cdef class Model(Target):
-    """A recipe's models in some bands, at one redshift or on a lattice of them, and a galaxy's likelihood."""
+@cython.final
+cdef class Model:
+    """A recipe's models in some bands, at one redshift or on a lattice of them."""
 
     cdef Rows rows
     cdef Options options
-    cdef public Likelihood likelihood
     cdef int free, bins, bands, fitted
     cdef const float[:, :, ::1] quantiles
     cdef const float[::1] drifts, edges, metallicities, log_u, obscurations, log_wavelength, observed, ceilings
     cdef const int[::1] ends, capped
-    cdef Curve node_quantiles
+    cdef Curve luminosities
     cdef Terms conditions, young, old, nebulae, dust, nuclei
-    cdef Blocks values, formed, columns, escaping, stars, flux, variance
+    cdef Blocks values, slopes, formed, columns, stars, emission, flux, variance
     cdef bint lattice, ready
     cdef object held
+    # Kept for the gradient: the derivatives of two places in tables and of ln L_AGN, and a place's fraction.
+    cdef vf metal_slope, gas_slope, luminosity_slope, gas_share, emitted
 
     def __init__(
-        self, *, rows, options, fixed, quantiles, drifts, node_quantiles, edges, metallicities, log_u, obscurations,
+        self, *, rows, options, fixed, quantiles, drifts, luminosities, edges, metallicities, log_u, obscurations,
         log_wavelength, observed, ends, fitted, capped, ceilings, conditions, stars, nebulae, dust, nuclei,
     ):
         self.rows, self.options, self.quantiles, self.drifts = rows, options, quantiles, drifts
         self.free, self.lattice = len(quantiles), len(conditions) > 1
-        self.size = self.free + self.lattice + 1
-        self.node_quantiles, self.held = as_curve(node_quantiles), node_quantiles
+        self.luminosities, self.held = as_curve(luminosities), luminosities
         self.edges, self.bins = edges, len(edges) - 1
         self.metallicities, self.log_u, self.obscurations = metallicities, log_u, obscurations
         self.log_wavelength, self.observed, self.ends = log_wavelength, observed, ends
         self.bands, self.fitted, self.capped, self.ceilings = len(ends) - 1, fitted, capped, ceilings
         self.conditions, self.dust, self.nuclei = Terms(conditions, 1), Terms(dust, 6), Terms(nuclei, 6)
         self.young, self.old, self.nebulae = Terms(stars, self.bins), Terms(stars, self.bins + 1), Terms(nebulae, 3)
-        self.values = as_blocks(fixed[None])
-        self.formed, self.escaping = Blocks(self.bins), Blocks(len(log_wavelength))
+        self.values, self.slopes, self.formed = as_blocks(fixed[None]), Blocks(self.free), Blocks(self.bins)
         self.columns = Blocks(len(log_wavelength), sizeof(Column) // sizeof(vf))
-        self.stars, self.flux, self.variance = Blocks(self.bands), Blocks(self.bands), Blocks(self.bands)
+        self.stars, self.emission, self.flux, self.variance = [Blocks(self.bands) for _ in range(4)]
 
-    cdef int evaluate(self, Blocks points, Blocks log_likelihood) except -1 nogil:
-        cdef int block
-        cdef Prediction prediction
-        cdef vf found[4]
-        for block in range(points.count):
-            self.predict(points.at + block * self.size, self.fitted, &prediction)
-            self.likelihood.evaluate(points.at + block * self.size, self.size, &prediction, found)
-            log_likelihood.at[block] = found[0]
-        return 0
-
-    def describe(self, points):
-        """For each row of `points`, by name: its values, history, and light in every band."""
-        cdef Blocks x = as_blocks(points)
-        cdef int block, band, column, bands = self.bands, count = self.values.width
+    def describe(self, points, nodes):
+        """For each row of `points`, at one of the redshifts, by name: its values, history, and light in every band."""
+        cdef Blocks x = as_blocks(points), at = as_blocks(nodes[:, None])
+        cdef int block, band, k, bands = self.bands, count = self.values.width
         cdef Blocks found = Blocks(x.count, count + self.bins + 5 * bands + 3)
+        cdef Column* column = <Column*>self.columns.at
         cdef Prediction prediction
         cdef vf* out
+        cdef vf tilt
         with nogil:
             for block in range(x.count):
-                self.predict(x.at + block * x.width, bands, &prediction)
-                out = found.at + block * found.width
+                self.predict(x.at + block * x.width, at.at[block], bands, &prediction)
+                out, tilt = found.at + block * found.width, self.values.at[self.rows.tilt]
                 out[0], out[1], out[2] = prediction.log_mass, prediction.log_weight, prediction.mass_shift
                 memcpy(out + 3, self.values.at, count * sizeof(vf))
                 memcpy(out + 3 + count, self.formed.at, self.bins * sizeof(vf))
@@ -117,52 +110,54 @@ cdef class Model(Target):
                 for band in range(bands):
                     out[band], out[bands + band] = self.flux.at[band], self.variance.at[band]
                     out[2 * bands + band], out[3 * bands + band] = self.stars.at[band], self.nuclei.sums.at[band]
-                    for column in range(self.ends[band], self.ends[band + 1]):
-                        out[4 * bands + band] += self.young.sums.at[column] + self.old.sums.at[column]
-        names = "log_mass log_weight mass_shift values formed flux variance stars agn unattenuated".split()
-        sizes = [1, 1, 1, count, self.bins, bands, bands, bands, bands]
+                    for k in range(self.ends[band], self.ends[band + 1]):
+                        out[4 * bands + band] += self.young.sums.at[k] + self.old.sums.at[k] * (splat(1) + tilt * column[k].tilt)
+        names = "conditions values formed flux variance stars agn unattenuated".split()
+        sizes = [3, count, self.bins, bands, bands, bands, bands]
         return dict(zip(names, np.split(found.rows(len(points)), np.cumsum(sizes), axis=1)))
 
-    cdef void predict(self, const vf* x, int bands, Prediction* prediction) noexcept nogil:
+    cdef void predict(self, const vf* x, vf node, int bands, Prediction* prediction) noexcept nogil:
         cdef vf* value = self.values.at
         cdef vf* here = self.conditions.sums.at
         cdef int k
         cdef vf possible
         if self.lattice or not self.ready:
-            value[self.rows.node] = whole(curve_at(&self.node_quantiles, x[self.free]))
-            self.conditions.add(value[self.rows.node], splat(0), splat(0), splat(1))
+            value[self.rows.node] = node
+            self.conditions.add(node, splat(0), splat(0), splat(1))
             self.conditions.sum(self.conditions.table.shape[2])
-            self.place_columns(here[<int>STRETCH], self.ends[bands if self.ready else self.bands])
-        self.draw(x, here[<int>STRETCH])
-        self.form_stars(here + <int>BAND_CONDITIONS + 3 * self.bands)
-        self.shine(self.ends[bands], here + <int>BAND_CONDITIONS + 3 * self.bands)
+            self.place_columns(here[STRETCH], self.ends[bands if self.ready else self.bands])
+        self.draw(x, here[STRETCH])
+        self.form_stars(here + BAND_CONDITIONS + 3 * self.bands)
+        self.shine(self.ends[bands], here + BAND_CONDITIONS + 3 * self.bands)
         self.attenuate(bands)
         self.ready = True
-        self.heat_dust(bands, here + <int>BAND_CONDITIONS + 2 * self.bands)
-        self.add_nucleus(bands)
+        self.heat_dust(bands, here + BAND_CONDITIONS + 2 * self.bands)
+        if self.options.agn:
+            self.add_nucleus(bands, x[self.rows.nucleus] + splat(self.drifts[self.rows.nucleus]) * here[STRETCH])
         if self.options.model_error:
-            self.allow_for_error(bands, here + <int>BAND_CONDITIONS)
+            self.allow_for_error(bands, here + BAND_CONDITIONS)
 
-        possible = only(less(value[self.rows.age], here[<int>UNIVERSE_AGE] * splat(1.00001)), splat(1))
+        possible = only(less(value[self.rows.age], here[UNIVERSE_AGE] * splat(1.00001)), splat(1))
         possible = only(less(vabs(value[self.rows.fmu_sfh] - value[self.rows.fmu]), splat(self.options.window)), possible)
         for k in range(self.capped.shape[0]):
             possible = only(less(value[self.capped[k]], splat(self.ceilings[k])), possible)
-        prediction.flux, prediction.variance, prediction.mass_shift = self.flux.at, self.variance.at, here[<int>MASS_SHIFT]
-        prediction.log_mass = vlog(value[self.rows.surviving]) + here[<int>LOG_MASS]
-        prediction.log_weight = where(less(splat(0), possible), here[<int>LOG_WEIGHT], splat(IMPOSSIBLE))
+        prediction.flux, prediction.variance, prediction.mass_shift = self.flux.at, self.variance.at, here[MASS_SHIFT]
+        prediction.log_mass = vlog(value[self.rows.surviving]) + here[LOG_MASS]
+        prediction.log_weight = where(less(splat(0), possible), splat(0), splat(IMPOSSIBLE))
 
     cdef inline void draw(self, const vf* x, vf stretch) noexcept nogil:
         cdef int k, power
-        cdef vf place, value
+        cdef vf place, value, slope
         cdef vi segment
         for k in range(self.free):
             place = (x[k] + splat(self.drifts[k]) * stretch + splat(REACH)) * splat(0.5 * SEGMENTS / REACH)
             place = clip(place, 0, SEGMENTS - 1e-4)
             segment = to_int(place)
-            place, value = place - to_float(segment), look_up_32(&self.quantiles[k, 0, 0], segment)
+            place, value, slope = place - to_float(segment), look_up_32(&self.quantiles[k, 0, 0], segment), splat(0)
             for power in range(1, 4):
+                slope = slope * place + value
                 value = value * place + look_up_32(&self.quantiles[k, power, 0], segment)
-            self.values.at[k] = value
+            self.values.at[k], self.slopes.at[k] = value, slope * splat(0.5 * SEGMENTS / REACH)
 
     cdef void form_stars(self, const vf* of_bins) noexcept nogil:
         cdef vf* value = self.values.at
@@ -197,9 +192,9 @@ cdef class Model(Target):
         """The light of the stars in birth clouds and of the rest, each with its nebulae."""
         cdef vf* value = self.values.at
         cdef vf node = value[self.rows.node], brightness = vexp(splat(M_LN10) * value[self.rows.brightness])
-        cdef vf metal = place_among(vlog(value[self.rows.metallicity]), self.metallicities)
-        cdef vf row = whole(metal), between = metal - row, mass, young, ancient = splat(0), gas, in_clouds, outside
         cdef int k, count = self.metallicities.shape[0]
+        cdef vf metal = place_among(vlog(value[self.rows.metallicity]), &self.metallicities[0], count, &self.metal_slope)
+        cdef vf row = whole(metal), between = metal - row, mass, young, ancient = splat(0), gas, in_clouds, outside
         for k in range(self.bins):
             mass = brightness * self.formed.at[k]
             if k < self.options.cloud_bins:
@@ -207,7 +202,7 @@ cdef class Model(Target):
                 young = mass * clip(young, 0, 1)
                 self.young.add(node, row + splat(k * count), between, young)
                 mass -= young
-            if lane_bits(less(splat(0), mass)):
+            if self.options.history == Histories.TREND or lane_bits(less(splat(0), mass)):
                 self.old.add(node, row + splat(k * count), between, mass)
             if self.options.old_uv:
                 ancient += mass * old_share[k]
@@ -215,17 +210,18 @@ cdef class Model(Target):
             self.old.add(node, splat(self.bins * count), splat(0), ancient * value[self.rows.old_uv])
         cdef vf* inner = self.young.sum(columns)
         cdef vf* outer = self.old.sum(columns)
-        value[self.rows.surviving] = (inner[<int>SURVIVING] + outer[<int>SURVIVING]) / brightness
+        value[self.rows.surviving] = (inner[SURVIVING] + outer[SURVIVING]) / brightness
         if not self.options.nebulae:
             return
-        gas = place_among(value[self.rows.log_u], self.log_u)
-        self.nebulae.add(node, whole(gas) * splat(count) + row, between, splat(1) - (gas - whole(gas)))
-        self.nebulae.add(node, (whole(gas) + splat(1)) * splat(count) + row, between, gas - whole(gas))
+        gas = place_among(value[self.rows.log_u], &self.log_u[0], self.log_u.shape[0], &self.gas_slope)
+        self.gas_share = clip(gas - whole(gas), 1e-4, 1 - 1e-4)
+        self.nebulae.add(node, whole(gas) * splat(count) + row, between, splat(1) - self.gas_share)
+        self.nebulae.add(node, (whole(gas) + splat(1)) * splat(count) + row, between, self.gas_share)
         self.nebulae.add(node, splat(self.log_u.shape[0] * count) + row, between, value[self.rows.lyman_alpha])
         cdef vf* nebula = self.nebulae.sum(columns)
-        in_clouds = inner[<int>IONISING] * value[self.rows.strength]
-        outside = outer[<int>IONISING] * value[self.rows.strength]
-        for k in range(<int>ALL_LIGHT, columns):
+        in_clouds = inner[IONISING] * value[self.rows.strength]
+        outside = outer[IONISING] * value[self.rows.strength]
+        for k in range(ALL_LIGHT, columns):
             inner[k] += in_clouds * nebula[k]
             outer[k] += outside * nebula[k]
 
@@ -234,7 +230,7 @@ cdef class Model(Target):
         cdef Column* column = <Column*>self.columns.at
         cdef int k
         cdef vf blueness, square, detuning
-        for k in range(<int>ALL_LIGHT, columns):
+        for k in range(ALL_LIGHT, columns):
             blueness = splat(LOG_V_BAND - self.log_wavelength[k]) + splat(self.observed[k]) * stretch
             square = vexp(splat(2) * (splat(LOG_V_BAND - LOG_BUMP) - blueness))  # of the wavelength over the bump's
             detuning = (square - splat(1)) * splat(BUMP_SHARPNESS)
@@ -246,13 +242,12 @@ cdef class Model(Target):
         cdef vf* value = self.values.at
         cdef vf* inner = self.young.sums.at
         cdef vf* outer = self.old.sums.at
-        cdef vf* escaping = self.escaping.at
         cdef Column* column = <Column*>self.columns.at
         cdef int band, k, first = ALL_LIGHT, last = self.ends[bands]
         cdef vf bump = value[self.rows.bump], slope_ism = value[self.rows.slope_ism], slope_bc = value[self.rows.slope_bc]
         cdef vf tau_v = value[self.rows.tau_v] / (splat(1) + bump * splat(BUMP_IN_V)), tilt = value[self.rows.tilt]
         cdef vf diffuse = value[self.rows.mu] * tau_v, clouds = (diffuse - tau_v) * splat(M_LOG2E)
-        cdef vf patches = vmax(value[self.rows.patchiness], splat(1e-3)), spread = splat(-M_LOG2E) / patches
+        cdef vf patches = vmax(value[self.rows.patchiness], splat(1e-3)), spread = splat(1) / patches
         cdef vf emitted = splat(0), left = splat(0), light = splat(0)
         # Each step has a loop of its own, in which no column waits for another.
         if self.lattice or self.options.free_slope_ism or not self.ready:
@@ -262,35 +257,33 @@ cdef class Model(Target):
             for k in range(first, last if self.ready else self.ends[self.bands]):
                 column[k].clouds = vexp2(slope_bc * column[k].octaves)
         for k in range(first, last):
-            outer[k] *= splat(1) + tilt * column[k].tilt
-            column[k].leaving = inner[k] * vexp2(clouds * (column[k].clouds + bump * column[k].bump)) + outer[k]
-            escaping[k] = diffuse * (column[k].diffuse + bump * column[k].bump)
+            column[k].through_clouds = vexp2(clouds * (column[k].clouds + bump * column[k].bump))
+            column[k].leaving = inner[k] * column[k].through_clouds + outer[k] * (splat(1) + tilt * column[k].tilt)
+            column[k].depth = column[k].effective = diffuse * (column[k].diffuse + bump * column[k].bump)
         if self.options.patchy:
             for k in range(first, last):
-                escaping[k] = spread * vlog(splat(1) + patches * escaping[k])
-        else:
-            for k in range(first, last):
-                escaping[k] *= splat(-M_LOG2E)
+                column[k].effective = spread * vlog(splat(1) + patches * column[k].depth)
         for k in range(first, last):
-            escaping[k] = column[k].leaving * vexp2(escaping[k])
+            column[k].through_diffuse = vexp(-column[k].effective)
 
         for k in range(first, self.ends[0]):
-            emitted, left, light = emitted + inner[k] + outer[k], left + column[k].leaving, light + escaping[k]
+            emitted += inner[k] + outer[k] * (splat(1) + tilt * column[k].tilt)
+            left, light = left + column[k].leaving, light + column[k].leaving * column[k].through_diffuse
         value[self.rows.starlight] = emitted
         value[self.rows.absorbed] = vmax(emitted - light, splat(1e-7) * emitted)
         value[self.rows.fmu_sfh] = clip((left - light) / value[self.rows.absorbed], 0, 1)
         for band in range(bands):
             light = splat(0)
             for k in range(self.ends[band], self.ends[band + 1]):
-                light += escaping[k]
+                light += column[k].leaving * column[k].through_diffuse
             self.stars.at[band] = vmax(light, splat(0))
 
     cdef void heat_dust(self, int bands, const vf* radio) noexcept nogil:
         cdef vf* value = self.values.at
         cdef vf node = value[self.rows.node], zero = splat(0), one = splat(1), per_step = splat(1 / self.options.temperature_step)
         cdef vf pah, hot, lukewarm, warm, cold, diffuse, small, most, fewest, fmu = value[self.rows.fmu]
-        cdef vf emitted = value[self.rows.absorbed] * vexp(splat(M_LN10) * value[self.rows.balance])
         cdef int band
+        self.emitted = value[self.rows.absorbed] * vexp(splat(M_LN10) * value[self.rows.balance])
         if self.options.ratios:
             cold = one / (one + value[self.rows.pah] + value[self.rows.hot] + value[self.rows.lukewarm])
             pah, hot, lukewarm = cold * value[self.rows.pah], cold * value[self.rows.hot], cold * value[self.rows.lukewarm]
@@ -310,23 +303,21 @@ cdef class Model(Target):
         self.dust.add(node, splat(self.options.hot_row), zero, hot)
         self.dust.add_at(node, zero, splat(self.options.warm_row) + vlog(value[self.rows.t_warm]) * per_step, warm)
         self.dust.add_at(node, zero, splat(self.options.cold_row) + vlog(value[self.rows.t_cold]) * per_step, cold)
-        cdef vf* sums = self.dust.sum(<int>DUST_BANDS + bands)
-        value[self.rows.dust_mass] = sums[<int>DUST_MASS]
-        cdef vf synchrotron = sums[<int>FAR_INFRARED] * vexp(splat(-M_LN10) * value[self.rows.q_ir])
+        cdef vf* sums = self.dust.sum(DUST_BANDS + bands)
+        value[self.rows.dust_mass] = sums[DUST_MASS]
+        cdef vf synchrotron = sums[FAR_INFRARED] * vexp(splat(-M_LN10) * value[self.rows.q_ir])
         for band in range(bands):
-            sums[<int>DUST_BANDS + band] = emitted * (sums[<int>DUST_BANDS + band] + synchrotron * radio[band])
-            self.flux.at[band] = self.stars.at[band] + sums[<int>DUST_BANDS + band]
+            self.emission.at[band] = self.emitted * (sums[DUST_BANDS + band] + synchrotron * radio[band])
+            self.flux.at[band] = self.stars.at[band] + self.emission.at[band]
 
-    cdef void add_nucleus(self, int bands) noexcept nogil:
-        if not self.options.agn_probability:
-            return
+    cdef void add_nucleus(self, int bands, vf variate) noexcept nogil:
         cdef vf* value = self.values.at
         cdef int k, count = self.obscurations.shape[0]
-        cdef vf depth = place_among_even(vlog(value[self.rows.obscuration]), self.obscurations)
-        cdef vf disc = value[self.rows.luminosity] * value[self.rows.starlight]
+        cdef vf depth = vlog(value[self.rows.obscuration]) - splat(self.obscurations[0])
+        cdef vf disc = vexp(curve_at(&self.luminosities, variate, &self.luminosity_slope)) * value[self.rows.starlight]
         cdef vf shares[6]
-        disc = only(less(splat(1 - self.options.agn_probability), value[self.rows.nucleus]), disc)
-        value[self.rows.nuclear] = disc
+        depth = clip(depth * splat(1 / (self.obscurations[1] - self.obscurations[0])), 0, count - 1)
+        disc = value[self.rows.nuclear] = only(less(splat(self.options.agn_threshold), variate), disc)
         shares[0], shares[1] = splat(1) - value[self.rows.disc_colour], value[self.rows.disc_colour]
         shares[3] = value[self.rows.covering] / (splat(1) + value[self.rows.torus_hot] + value[self.rows.torus_cool])
         shares[2], shares[4] = shares[3] * value[self.rows.torus_hot], shares[3] * value[self.rows.torus_cool]
@@ -342,10 +333,6 @@ cdef class Model(Target):
         cdef vf stars, dust, nucleus, scale = self.values.at[self.rows.error_scale]
         for band in range(bands):
             stars = self.stars.at[band] * fractions[band]
-            dust = self.dust.sums.at[<int>DUST_BANDS + band] * fractions[self.bands + band]
+            dust = self.emission.at[band] * fractions[self.bands + band]
             nucleus = self.nuclei.sums.at[band] * splat(self.options.agn_error)
             self.variance.at[band] = scale * scale * (stars * stars + dust * dust + nucleus * nucleus)
-
-
-cdef inline vf place_among_even(vf x, const float[::1] nodes) noexcept nogil:
-    return clip((x - splat(nodes[0])) * splat(1 / (nodes[1] - nodes[0])), 0, nodes.shape[0] - 1)

@@ -4,68 +4,77 @@ cdef class Target:
     """A likelihood of `size` variates, whose prior is standard normal."""
 
     cdef readonly int size
+    cdef readonly bint has_gradient
 
-    cdef int evaluate(self, Blocks points, Blocks log_likelihood) except -1 nogil:
+    cdef int evaluate(self, Blocks points, Blocks log_likelihood, Blocks gradient) except -1 nogil:
+        """`gradient` is None if it is not wanted. It need not be exact: its errors only cost rejections."""
         return 0
 
     def __call__(self, points):
-        """The log likelihood of each row of `points`."""
-        cdef Blocks given = as_blocks(points), found = Blocks(given.count)
-        self.evaluate(given, found)
-        return found.rows(len(points))[:, 0]
+        """The log likelihood of each row of `points`, and its gradient or zero."""
+        cdef Blocks given = as_blocks(points), found = Blocks(given.count), gradient = Blocks(given.count, self.size)
+        self.evaluate(given, found, gradient if self.has_gradient else None)
+        return found.rows(len(points))[:, 0], gradient.rows(len(points))
 
 
 cdef class FunctionTarget(Target):
-    """A Python function from points, one to a row, to their log likelihoods."""
+    """A Python function from points, one to a row, to their log likelihoods and, if it `has_gradient`, that too."""
 
     cdef object function
 
-    def __init__(self, function, size):
-        self.function, self.size = function, size
+    def __init__(self, function, size, has_gradient=False):
+        self.function, self.size, self.has_gradient = function, size, has_gradient
 
-    cdef int evaluate(self, Blocks points, Blocks log_likelihood) except -1 nogil:
+    cdef int evaluate(self, Blocks points, Blocks log_likelihood, Blocks gradient) except -1 nogil:
         with gil:
-            log_likelihood.array.flat = np.fmax(self.function(points.rows()), IMPOSSIBLE)
+            found = self.function(points.rows())
+            log_likelihood.array.flat = np.fmax(found[0] if self.has_gradient else found, IMPOSSIBLE)
+            if gradient is not None:
+                gradient.array[:] = as_blocks(found[1]).array
         return 0
 
 
 cdef class Sampler:
     """Markov chains that all have one tempered target, and the states that they have passed through.
 
-    `chains` is a multiple of 256. The particles are `depth` states of each.
+    `chains` is a multiple of 128. The particles are up to `most` states of each.
     """
 
     cdef Target target
     cdef Gaussians gaussians
-    cdef int size, blocks, depth
+    cdef int size, blocks, depth, most
     cdef Blocks random, particles, log_likelihood, weights
-    cdef Blocks x, z, current, new_x, new_z, new  # of the chains, and of their proposals
+    cdef Blocks x, z, force, current, new_x, new_z, new_force, new  # of the chains, and of their proposals
+    cdef Blocks momentum, gradient, turns
     cdef readonly double power, log_evidence, step
     cdef readonly long calls
 
-    def __init__(self, Target target, int chains, int depth, seed):
-        self.target, self.size, self.blocks, self.depth = target, target.size, chains // LANES, depth
+    def __init__(self, Target target, int chains, int most, seed):
+        self.target, self.size, self.blocks, self.most = target, target.size, chains // LANES, most
         self.random = Blocks(4)
         self.random.array.view(np.uint32).flat = seed.generate_state(4 * LANES)
-        self.gaussians, self.step = Gaussians(self.size, self.blocks * depth), 0.7
-        self.particles = Blocks(self.blocks * depth, self.size)
-        self.log_likelihood, self.weights = Blocks(self.blocks * depth), Blocks(self.blocks * depth)
-        self.x, self.z, self.new_x, self.new_z = [Blocks(self.blocks, self.size) for _ in range(4)]
-        self.current, self.new = Blocks(self.blocks), Blocks(self.blocks)
+        self.gaussians, self.step = Gaussians(self.size, self.blocks * most), 0.6
+        self.particles = Blocks(self.blocks * most, self.size)
+        self.log_likelihood, self.weights = Blocks(self.blocks * most), Blocks(self.blocks * most)
+        self.x, self.z, self.force, self.new_x, self.new_z, self.new_force, self.momentum, self.gradient = [
+            Blocks(self.blocks, self.size) for _ in range(8)
+        ]
+        self.current, self.new, self.turns = Blocks(self.blocks), Blocks(self.blocks), Blocks(self.blocks, 4)
 
     def states(self):
-        """The particles, of shape (depth, chains, variates), and their log likelihoods."""
-        shape = self.depth, self.blocks * LANES
-        return self.particles.rows().reshape(*shape, -1).copy(), self.log_likelihood.rows().reshape(shape).copy()
+        """The particles, of shape (depth, chains, variates)."""
+        return self.particles.rows().reshape(self.most, self.blocks * LANES, -1)[: self.depth].copy()
 
-    def start(self, long limit):
+    def start(self, int depth, long limit):
         """Draw the particles from the part of the prior that is possible. Returns how many were found."""
-        cdef int k, found = 0, wanted = self.particles.count * LANES
+        cdef int k, found = 0, wanted = depth * self.blocks * LANES
         cdef const float* new = <float*>self.new.at
+        self.depth = depth
         with nogil:
             while found < wanted and self.calls < (limit if 2 * found < wanted else wanted):
                 normals(self.random.at, self.new_x.at, self.blocks * self.size)
-                self.evaluate()
+                self.calls += self.blocks * LANES
+                self.target.evaluate(self.new_x, self.new, None)
                 for k in range(self.blocks * LANES):
                     if new[k] > IMPOSSIBLE and found < wanted:
                         copy_particle(self.particles.at, found, self.new_x.at, k, self.size)
@@ -91,58 +100,56 @@ cdef class Sampler:
                         low = rise
             self.power = self.power + rise if low else 1
             self.log_evidence += log_mean
-            self.gaussians.fit(self.particles.at, self.weights.at, self.depth, noise)
+            self.gaussians.fit(self.particles.at, self.weights.at, self.blocks, self.depth, noise)
             self.resample()
 
-    def run(self, double distance, int limit, double acceptance):
-        """Move the chains, and take their states for the particles. Returns how far they went.
+    def run(self, int depth, double distance, int limit, double acceptance, double length, int leaps):
+        """Move the chains, and take `depth` of their states for the particles. Returns how far they went.
 
-        They stop when the squared steps that were taken add up to `distance`, in which a step to an independent
-        point counts 1, or after about `limit` moves.
+        They stop when their squared steps add up to `distance`, in which a step to an independent point
+        counts 1, or after about `limit` evaluations each. The step is tuned to this `acceptance`. With a
+        gradient a move is a trajectory of this `length`, in at most so many `leaps`.
         """
-        cdef int layer, moves = 0
-        cdef double travelled = 0
+        cdef int layer, count = self.blocks * self.size
+        cdef long first = self.calls
+        cdef double travelled = 0, spent
         cdef unsigned mode = flush_denormals()
+        self.depth = depth
         try:
             with nogil:
-                for layer in range(self.depth):
+                for layer in range(depth):
                     while True:
-                        travelled += self.move(acceptance)
-                        moves += 1
-                        if max(travelled / distance, moves / <double>limit) * self.depth >= layer + 1:
+                        travelled += self.move(acceptance, min(<int>(length / self.step + 1), leaps))
+                        spent = (self.calls - first) / <double>(limit * self.blocks * LANES)
+                        if max(travelled / distance, spent) * depth >= layer + 1:
                             break
-                    memcpy(
-                        self.particles.at + layer * self.blocks * self.size, self.x.at, self.blocks * self.size * sizeof(vf)
-                    )
+                    memcpy(self.particles.at + layer * count, self.x.at, count * sizeof(vf))
                     memcpy(self.log_likelihood.at + layer * self.blocks, self.current.at, self.blocks * sizeof(vf))
         finally:
             restore_denormals(mode)
         return travelled
 
-    cdef int evaluate(self) except -1 nogil:
-        self.calls += self.blocks * LANES
-        return self.target.evaluate(self.new_x, self.new)
-
     cdef double weigh(self, double rise, double* log_mean) noexcept nogil:
         """Weight the particles by their likelihood to this power. Returns their effective fraction."""
-        cdef vf top = splat(IMPOSSIBLE), sums = splat(0), squares = splat(0)
-        cdef int k, count = self.weights.count
+        cdef vf top = splat(IMPOSSIBLE), sums = splat(0), squares = splat(0), share
+        cdef int k, count = self.blocks * self.depth
         for k in range(count):
             top = vmax(top, self.log_likelihood.at[k])
         top = splat(greatest(top))
         for k in range(count):
             self.weights.at[k] = vexp(vmax((self.log_likelihood.at[k] - top) * splat(rise), splat(-30)))
             sums += self.weights.at[k]
+        share = splat(1 / total(sums))
         for k in range(count):
-            self.weights.at[k] = self.weights.at[k] / splat(total(sums))
+            self.weights.at[k] = self.weights.at[k] * share
             squares += self.weights.at[k] * self.weights.at[k]
         log_mean[0] = rise * greatest(top) + log(total(sums) / (count * LANES))
         return 1 / (total(squares) * count * LANES)
 
-    cdef void resample(self) noexcept nogil:
+    cdef int resample(self) except -1 nogil:
         """Systematically, along each chain in turn, so that as many chains as possible have descendants."""
-        cdef int k, particle, chains = self.blocks * LANES, seen = 0
-        cdef double running = 0, offset = greatest(only(less(lane_numbers(), splat(1)), uniform(self.random.at)))
+        cdef int k, particle = 0, chains = self.blocks * LANES, seen = 0
+        cdef double running = 0, offset = total(only(less(lane_numbers(), splat(1)), uniform(self.random.at)))
         for k in range(chains):
             while running * chains < k + offset and seen < chains * self.depth:
                 particle = seen % self.depth * chains + seen // self.depth
@@ -150,39 +157,71 @@ cdef class Sampler:
                 seen += 1
             copy_particle(self.x.at, k, self.particles.at, particle, self.size)
             copy_particle(self.current.at, k, self.log_likelihood.at, particle, 1)
-        for k in range(self.blocks):
-            self.gaussians.whiten(k * GROUPS // self.blocks, self.x.at + k * self.size, self.z.at + k * self.size)
+        self.gaussians.whiten(self.x, self.z)
+        if self.target.has_gradient:
+            self.evaluate(self.x, self.z, self.current, self.force)
+        return 0
 
-    cdef double move(self, double acceptance) except -1 nogil:
-        """One preconditioned Crank-Nicolson move of every chain. Returns the mean squared step taken."""
-        cdef int block, k, size = self.size, first
-        cdef vf step, keep, change, travelled = splat(0), accepted = splat(0)
+    cdef int evaluate(self, Blocks x, Blocks z, Blocks log_likelihood, Blocks force) except -1 nogil:
+        """With a gradient, also the force on z of the tempered target's ratio to the Gaussian."""
+        cdef int k
+        self.calls += self.blocks * LANES
+        if not self.target.has_gradient:
+            return self.target.evaluate(x, log_likelihood, None)
+        self.target.evaluate(x, log_likelihood, self.gradient)
+        for k in range(self.blocks * self.size):
+            self.gradient.at[k] = splat(self.power) * self.gradient.at[k] - x.at[k]
+        self.gaussians.pull_back(self.gradient, z, force)
+        return 0
+
+    cdef double move(self, double acceptance, int leaps) except -1 nogil:
+        """One move of every chain. Returns the mean squared step taken.
+
+        Each leap turns position and momentum about the Gaussian's centre, which keeps the Gaussian exactly,
+        between two kicks of the force. With one leap and no force that is a preconditioned Crank-Nicolson move.
+        """
+        cdef int block, k, leap, size = self.size, count = self.blocks * self.size
+        cdef vf* momentum = self.momentum.at
+        cdef vf* turn
+        cdef vf* z
+        cdef vf* force
+        cdef vf kick, pushed, change, jump, travelled = splat(0), accepted = splat(0)
         cdef vm accept
-        normals(self.random.at, self.new_z.at, self.blocks * size)
+        normals(self.random.at, momentum, count)
         for block in range(self.blocks):
+            turn = self.turns.at + 4 * block
             # Steps of several sizes suit both the narrow and the broad parts of a posterior.
-            step = vmin(splat(self.step) * vexp((uniform(self.random.at) - splat(0.5)) * splat(1.5)), splat(1))
-            keep = vsqrt(splat(1) - step * step)
-            self.weights.at[block] = splat(1) - keep
+            turn[0] = vmin(splat(self.step) * vexp((uniform(self.random.at) - splat(0.5)) * splat(1.5)), splat(1))
+            turn[1] = vsqrt(splat(1) - turn[0] * turn[0])
+            turn[2], turn[3] = turn[0] / (splat(1) + turn[1]), splat(0)
             for k in range(block * size, (block + 1) * size):
-                self.new_z.at[k] = keep * self.z.at[k] + step * self.new_z.at[k]
-        for block from 0 <= block < self.blocks by 4:
-            self.gaussians.colour(block * GROUPS // self.blocks, self.new_z.at + block * size, self.new_x.at + block * size)
-        self.evaluate()
+                turn[3] += momentum[k] * momentum[k] + self.x.at[k] * self.x.at[k]
+        for leap in range(leaps):
+            z, force = self.new_z.at if leap else self.z.at, self.new_force.at if leap else self.force.at
+            for block in range(self.blocks):
+                turn = self.turns.at + 4 * block
+                kick = turn[2] * splat(2 if leap else 1)
+                for k in range(block * size, (block + 1) * size):
+                    pushed = momentum[k] + kick * force[k]
+                    momentum[k] = turn[1] * pushed - turn[0] * z[k]
+                    self.new_z.at[k] = turn[1] * z[k] + turn[0] * pushed
+            self.gaussians.colour(self.new_z, self.new_x)
+            self.evaluate(self.new_x, self.new_z, self.new, self.new_force)
         for block in range(self.blocks):
-            first, change = block * size, splat(0)
-            # The move keeps the Gaussian as it is, so the prior counts only in its ratio to that.
-            for k in range(first, first + size):
-                change += (self.new_z.at[k] * self.new_z.at[k] - self.z.at[k] * self.z.at[k]) - (
-                    self.new_x.at[k] * self.new_x.at[k] - self.x.at[k] * self.x.at[k]
-                )
+            turn, jump = self.turns.at + 4 * block, splat(0)
+            change = turn[3]
+            for k in range(block * size, (block + 1) * size):
+                pushed = momentum[k] + turn[2] * self.new_force.at[k]
+                change -= pushed * pushed + self.new_x.at[k] * self.new_x.at[k]
+                jump += (self.new_z.at[k] - self.z.at[k]) * (self.new_z.at[k] - self.z.at[k])
             change = splat(0.5) * change + splat(self.power) * (self.new.at[block] - self.current.at[block])
             accept = less(vlog(uniform(self.random.at)), change)
-            for k in range(first, first + size):
+            for k in range(block * size, (block + 1) * size):
                 self.x.at[k] = where(accept, self.new_x.at[k], self.x.at[k])
                 self.z.at[k] = where(accept, self.new_z.at[k], self.z.at[k])
+                self.force.at[k] = where(accept, self.new_force.at[k], self.force.at[k])
             self.current.at[block] = where(accept, self.new.at[block], self.current.at[block])
             accepted += only(accept, splat(1))
-            travelled += only(accept, self.weights.at[block])
+            travelled += only(accept, vmin(jump * splat(0.5 / size), splat(1)))
         self.step = min(self.step * exp(total(accepted) / (self.blocks * LANES) - acceptance), 2)
         return total(travelled) / (self.blocks * LANES)
