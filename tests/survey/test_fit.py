@@ -26,7 +26,16 @@ def test_each_row_is_that_galaxys_own_fit(fitter, photometry, expected):
         posterior = fitter.fit(flux, error, given["redshift"])
         assert (row["status"], row["flags"]) == ("ok", ",".join(posterior.flags))
         assert row["redshift"] == given["redshift"]
-        for name in ("distance", "chi2", "good_fit", "n_bands", "n_detected", "i_sfh", "i_ir"):
+        for name in (
+            "distance",
+            "chi2",
+            "good_fit",
+            "n_bands",
+            "n_detected",
+            "i_sfh",
+            "i_ir",
+            "log_evidence",
+        ):
             assert row[name] == getattr(posterior, name)
         assert row["n_eff"] == np.float32(posterior.n_eff)
         assert [row[f"model_{band}"] for band in BANDS] == list(posterior.model_flux.astype("f4"))
@@ -191,6 +200,12 @@ def test_histories_are_stored_from_python(fitter, photometry, out, option):
     results = csed.read_results(out)
     np.testing.assert_allclose(results.sfh(1).p50, results.refit(1).sfh().p50, rtol=1e-4)
     assert ("weights_mass" in results.arrays) == (option == "keep_weights")
+
+
+def test_a_plain_sum_stores_its_samples_too(fit, out):
+    assert fit("--samples", 30, "--threads", 2)[0] == 0
+    results = csed.read_results(out)
+    assert_same(results.samples(7), results.refit(7).samples(30))
 
 
 def test_a_line_is_not_in_jansky(library, photometry):
