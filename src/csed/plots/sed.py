@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from csed.arrays import Bools, Floats
-from csed.plots.style import BLUE, GREEN, GREY, ORANGE, PURPLE, logarithmic
+from csed.plots.style import BLUE, GREEN, GREY, ORANGE, PURPLE, logarithmic, number
 from csed.posterior.percentiles import sample_percentiles
 from csed.posterior.posterior import Posterior
 from csed.posterior.samples import AGN, DUST, TOTAL, UNATTENUATED
@@ -94,7 +94,7 @@ def plot_sed(fit: Posterior | Sed, figure: Figure | None = None) -> Figure:
     peak = max([heights.max(), *(np.nanmax(each[inside], initial=0) for each in sed.spectra.values())])
     top.set(xlim=limits, ylim=(heights.min() / 8, peak * 3), ylabel="Flux density / Jy")
     count = np.count_nonzero(np.isfinite(sed.flux))
-    title = f"{sed.name}    z = {sed.redshift:.4g}    χ² = {sed.chi2:.1f} in {count} bands"
+    title = f"{sed.name}    z = {sed.redshift:.4g}    χ² = {number(sed.chi2, 1)} in {count} bands"
     top.set_title(title.strip(), fontsize=10, parse_math=False)
     top.legend(frameon=False, fontsize=8, loc="upper left", ncols=2)
 

@@ -24,7 +24,8 @@ def plot_sfh(
     if truth is not None:
         curves["truth"] = history.aligned(truth), "black", "-"
     rates = np.concatenate([history.p16, history.p84, *(sfr for sfr, _, _ in curves.values())])
-    top = 2 * np.nanmax(rates, initial=1e-30)
+    # A best fit that is far from the rest must not push them off the axes.
+    top = 2 * min(np.nanmax(rates, initial=1e-30), 100 * np.nanmax(history.p84, initial=1e-30))
     bottom = np.clip(np.nanmin(rates[rates > 0], initial=top) / 2, top * 1e-5, top / 120)
 
     # A rate of zero is drawn as leaving the foot of the axes, and not as a gap.
