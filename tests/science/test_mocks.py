@@ -155,12 +155,12 @@ def general(bands):
 
 
 def test_masses_follow_the_mass_function_or_else_are_uniform(general, mocks):
-    inside = (LOG_MASSES > 8.99) & (LOG_MASSES < 11.51)
-    density = open_library("general").model.mass_function.density[inside]
+    function, grid = open_library("general").model.mass_function, np.linspace(9, 11.5, 51)
+    density = np.interp(grid, LOG_MASSES + function.shift(0.5), function.density)
     below = np.cumulative_sum(density[1:] + density[:-1], include_initial=True)
     log_mass = general.truth["log_mstar"]
     assert 9 <= log_mass.min() < log_mass.max() <= 11.5
-    assert kstest(log_mass, lambda x: np.interp(x, LOG_MASSES[inside], below / below[-1])).pvalue > 0.001
+    assert kstest(log_mass, lambda x: np.interp(x, grid, below / below[-1])).pvalue > 0.001
     assert kstest(mocks.truth["log_mstar"], "uniform", (9, 2.5)).pvalue > 0.001
 
 

@@ -90,7 +90,7 @@ class Population:
             variance[rows] = light.variance[:, :count] * scale**2
             for name, value in light.values(model, log_mass).items():
                 values[name][rows] = value
-            unit = seen.redshifts.galaxies(model, points).unit[:, : model.stars.dimensions]
+            unit = seen.galaxies(points).unit[:, : model.stars.dimensions]
             rates = Ensemble.sampled(model.stars, unit, mass).rates(
                 Times.logarithmic(seen.universe_ages[0]), True
             )
@@ -134,8 +134,8 @@ class Population:
 
     def _free(self, seen: View, count: int) -> tuple[Floats, Floats, Floats]:
         """Candidates' points, log10 masses and ln weights, with masses from `LOG_MASS_RANGE`."""
-        function, grid = self.model.mass_function, np.linspace(*LOG_MASS_RANGE, 251)
-        density = np.interp(grid, LOG_MASSES, function.density) if function.cutoff else np.ones(len(grid))
+        grid = np.linspace(*LOG_MASS_RANGE, 251)
+        density = np.exp(_log_prior(seen, grid)) if self.model.mass_function.cutoff else np.ones(len(grid))
         below = np.cumulative_sum(density[1:] + density[:-1], include_initial=True)
         log_mass = np.interp(self.random.uniform(0, below[-1], count), below, grid)
         points = self._tied(self.random.normal(size=(count, seen.size)), log_mass)
@@ -153,13 +153,18 @@ class Population:
             light = seen.light(points := self._tied(variates, log_mass))
             mass = mass_rule(rows, light.flux[:, : units.shape[1]] * units)
             log_mass = np.log10(np.where(mass > 0, mass, 1))
-        prior = np.interp(log_mass, LOG_MASSES, np.log(self.model.mass_function.density))
-        return points, log_mass, np.where(_possible(light.conditions) & (mass > 0), prior, -np.inf)
+        possible = _possible(light.conditions) & (mass > 0)
+        return points, log_mass, np.where(possible, _log_prior(seen, log_mass), -np.inf)
 
     def _tied(self, variates: Floats, log_mass: Floats) -> Floats:
         points = variates.astype(np.float32)
         points[:, : len(self.model.variates)] += self.model.means(log_mass)
         return points
+
+
+def _log_prior(seen: View, log_mass: Floats) -> Floats:
+    function = seen.model.mass_function
+    return np.interp(log_mass - function.shift(seen.redshifts.low), LOG_MASSES, np.log(function.density))
 
 
 def _possible(conditions: Floats) -> Bools:

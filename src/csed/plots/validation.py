@@ -14,6 +14,7 @@ def plot_validation(validation: Validation, figure: Figure | None = None) -> Fig
         each.vlines(score.truth, low, high, color=BLUE, alpha=0.15, linewidth=0.6)
         each.plot(score.truth, score.median, ".", color=BLUE, markersize=2)
         each.axline((score.truth[0],) * 2, slope=1, color="black", linewidth=0.7)
+        each.yaxis.offsetText.set_visible(False)  # it is that of the other axis, and would cross the title
         each.set_xlabel(label(name), fontsize=9, labelpad=2)
         each.set_title(
             f"{number(score.bias, 2, '+')} ± {number(score.scatter, 2)}, {score.coverage[0]:.0%}",
