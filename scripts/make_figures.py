@@ -12,7 +12,7 @@ FOLDER = Path("docs/figures")
 REDSHIFT, NOISE = 0.1, 0.1
 
 bands = list(runpy.run_path("experiments/bands.py")["PAPER"])
-mocks = csed.draw_mocks(100, bands, REDSHIFT, NOISE, seed=1)
+mocks = csed.draw_mocks(2000, bands, REDSHIFT, NOISE, seed=1)
 # A galaxy in which every component shows.
 truth = mocks.truth
 row = np.argmin(np.hypot(truth["f_agn_mir"] - 0.7, truth["log_ssfr"] + 10) + np.abs(truth["a_v"] - 0.7))

@@ -20,6 +20,7 @@ CURVES = {
     AGN: ("nucleus", PURPLE),
     TOTAL: ("total", "black"),
 }
+STARLIGHT_END = 10.0  # µm, rest frame. Beyond it dust hides little, and nebular lines clutter the figure
 BAND_DRAWS = 200  # place the band's edges to a tenth of its half-width
 
 
@@ -85,6 +86,8 @@ def plot_sed(fit: Posterior | Sed, figure: Figure | None = None) -> Figure:
     for name, (label, colour) in CURVES.items():
         if name in sed.spectra:
             shown = np.where(sed.spectra[name] > 0, sed.spectra[name], np.nan)
+            if name == UNATTENUATED:
+                shown[sed.spectrum_wavelength > STARLIGHT_END * (1 + sed.redshift)] = np.nan
             top.plot(sed.spectrum_wavelength, shown, color=colour, linewidth=0.8, label=label)
     top.plot(sed.wavelength, sed.model_flux, "s", color=GREY, fillstyle="none", markersize=7, label="model")
     heights = _draw_data(top, sed)
