@@ -16,7 +16,7 @@ from csed.models.grids import AGE_EDGES
 from csed.models.histories import GYR, TREND_EDGES, trend_bins
 from csed.models.infrared import FIR_FREQUENCY, SMALL_GRAINS, TEMPERATURE_STEP, Terms, product
 from csed.models.light import Light
-from csed.models.quantiles import SEGMENTS, cubics, is_smooth, normal_cdf
+from csed.models.quantiles import SEGMENTS, cubics, is_smooth, normal_cdf, stretch
 from csed.models.sed_model import REACH, SEDModel
 from csed.models.templates import old_share
 from csed.threads import shared_cache
@@ -85,6 +85,11 @@ class CompiledModel:
     def has_gradient(self) -> bool:
         """Whether the sampler can differentiate it: other histories have bursts and walls, which defeat a gradient."""
         return self.model.follows_trend and self.model.dust.emission.function is dust.ratios
+
+    @cached_property
+    def stretches(self) -> list[float]:
+        """For each variate: see the sampler's ``Target``."""
+        return [stretch(prior) for _, prior in self.model.variates]
 
     @cached_property
     def _layout(self) -> tuple[dict[str, int], Floats]:

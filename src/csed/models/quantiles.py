@@ -9,6 +9,7 @@ from csed.models.priors import Prior
 from csed.models.sed_model import REACH
 
 SEGMENTS = 32
+HEAVY_TAILS = 1.2  # how many times farther than a normal one a prior must reach at two standard deviations
 TOLERANCE = 2e-3  # in cumulative probability
 
 normal_cdf = np.vectorize(lambda x: math.erfc(-x / math.sqrt(2)) / 2)
@@ -29,3 +30,11 @@ def is_smooth(prior: Prior) -> bool:
     found, slack = np.vander(_PLACES[4:], 4) @ cubics(prior), 1e-6 * (prior.high - prior.low)
     low, high = (prior(np.clip(_UNIT[4:] + side * TOLERANCE, 0, 1)) for side in (-1, 1))
     return bool(np.all((low - slack <= found) & (found <= high + slack)))
+
+
+def stretch(prior: Prior) -> float:
+    """The c for which sinh(c x) grows with a normal variate x as the parameter does. Light tails give zero."""
+    values = prior(normal_cdf(np.array([-2, -1, 1, 2])))
+    values = np.log(values) if prior.log else values
+    growth = (values[3] - values[0]) / (values[2] - values[1]) / 2
+    return math.acosh(growth) if growth > HEAVY_TAILS else 0.0

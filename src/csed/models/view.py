@@ -70,7 +70,7 @@ class View:
         """
         if self._compiled:
             model = sampler().Model(**self._arguments)
-            return sampler().GalaxyTarget(model, likelihood, self._form.has_gradient, places, log_weight)
+            return sampler().GalaxyTarget(model, likelihood, self._form.has_gradient, self._form.stretches, places, log_weight)
 
         def log_probability(points: Floats) -> Floats:
             light = self.light(points)

@@ -1,10 +1,15 @@
 # Tempered sequential Monte Carlo. README.md explains it.
 
 cdef class Target:
-    """A likelihood of `size` variates, whose prior is standard normal."""
+    """A likelihood of `size` variates, whose prior is standard normal.
+
+    The chains move in sinh(c x) / c for each variate x, with c from `stretches`. Where a parameter has heavy
+    tails that makes the coordinate nearly proportional to it, and so the likelihood no steeper in the tails.
+    """
 
     cdef readonly int size
     cdef readonly bint has_gradient
+    cdef public float[::1] stretches
 
     cdef int evaluate(self, Blocks points, Blocks log_likelihood, Blocks gradient) except -1 nogil:
         """`gradient` is None if it is not wanted. It need not be exact: its errors only cost rejections."""
@@ -24,6 +29,7 @@ cdef class FunctionTarget(Target):
 
     def __init__(self, function, size, has_gradient=False):
         self.function, self.size, self.has_gradient = function, size, has_gradient
+        self.stretches = np.zeros(size, np.float32)
 
     cdef int evaluate(self, Blocks points, Blocks log_likelihood, Blocks gradient) except -1 nogil:
         with gil:
@@ -37,7 +43,7 @@ cdef class FunctionTarget(Target):
 cdef class Sampler:
     """Markov chains that all have one tempered target, and the states that they have passed through.
 
-    `chains` is a multiple of 128. The particles are up to `most` states of each.
+    `chains` is a multiple of 64. The particles are up to `most` states of each.
     """
 
     cdef Target target
@@ -45,7 +51,7 @@ cdef class Sampler:
     cdef int size, blocks, depth, most
     cdef Blocks random, particles, log_likelihood, weights
     cdef Blocks x, z, force, current, new_x, new_z, new_force, new  # of the chains, and of their proposals
-    cdef Blocks momentum, gradient, turns
+    cdef Blocks momentum, variates, gradient, turns, prior, new_prior
     cdef readonly double power, log_evidence, step
     cdef readonly long calls
 
@@ -56,25 +62,34 @@ cdef class Sampler:
         self.gaussians, self.step = Gaussians(self.size, self.blocks * most), 0.6
         self.particles = Blocks(self.blocks * most, self.size)
         self.log_likelihood, self.weights = Blocks(self.blocks * most), Blocks(self.blocks * most)
-        self.x, self.z, self.force, self.new_x, self.new_z, self.new_force, self.momentum, self.gradient = [
-            Blocks(self.blocks, self.size) for _ in range(8)
+        self.x, self.z, self.force, self.new_x, self.new_z, self.new_force, self.momentum, self.variates, self.gradient = [
+            Blocks(self.blocks, self.size) for _ in range(9)
         ]
-        self.current, self.new, self.turns = Blocks(self.blocks), Blocks(self.blocks), Blocks(self.blocks, 4)
+        self.current, self.new, self.prior, self.new_prior = [Blocks(self.blocks) for _ in range(4)]
+        self.turns = Blocks(self.blocks, 4)
 
     def states(self):
         """The particles, of shape (depth, chains, variates)."""
-        return self.particles.rows().reshape(self.most, self.blocks * LANES, -1)[: self.depth].copy()
+        states = self.particles.rows().reshape(self.most, self.blocks * LANES, -1)[: self.depth].copy()
+        for k in np.flatnonzero(self.target.stretches):
+            states[..., k] = np.arcsinh(states[..., k] * self.target.stretches[k]) / self.target.stretches[k]
+        return states
 
     def start(self, int depth, long limit):
         """Draw the particles from the part of the prior that is possible. Returns how many were found."""
         cdef int k, found = 0, wanted = depth * self.blocks * LANES
         cdef const float* new = <float*>self.new.at
+        cdef vf grown
         self.depth = depth
         with nogil:
             while found < wanted and self.calls < (limit if 2 * found < wanted else wanted):
                 normals(self.random.at, self.new_x.at, self.blocks * self.size)
                 self.calls += self.blocks * LANES
                 self.target.evaluate(self.new_x, self.new, None)
+                for k in range(self.blocks * self.size):
+                    if self.target.stretches[k % self.size]:
+                        grown = vexp(self.new_x.at[k] * splat(self.target.stretches[k % self.size]))
+                        self.new_x.at[k] = (grown - splat(1) / grown) * splat(0.5 / self.target.stretches[k % self.size])
                 for k in range(self.blocks * LANES):
                     if new[k] > IMPOSSIBLE and found < wanted:
                         copy_particle(self.particles.at, found, self.new_x.at, k, self.size)
@@ -156,21 +171,39 @@ cdef class Sampler:
                 running += (<float*>self.weights.at)[particle]
                 seen += 1
             copy_particle(self.x.at, k, self.particles.at, particle, self.size)
-            copy_particle(self.current.at, k, self.log_likelihood.at, particle, 1)
         self.gaussians.whiten(self.x, self.z)
-        if self.target.has_gradient:
-            self.evaluate(self.x, self.z, self.current, self.force)
-        return 0
+        return self.evaluate(self.x, self.z, self.prior, self.current, self.force)
 
-    cdef int evaluate(self, Blocks x, Blocks z, Blocks log_likelihood, Blocks force) except -1 nogil:
+    cdef int evaluate(self, Blocks x, Blocks z, Blocks log_prior, Blocks log_likelihood, Blocks force) except -1 nogil:
         """With a gradient, also the force on z of the tempered target's ratio to the Gaussian."""
-        cdef int k
+        cdef int block, k, size = self.size
+        cdef const float* stretches = &self.target.stretches[0]
+        cdef vf* variate = self.variates.at
+        cdef vf* by = self.gradient.at
+        cdef vf sine, cosine, squares, widening
         self.calls += self.blocks * LANES
+        for block in range(self.blocks):
+            squares, widening = splat(0), splat(1)
+            for k in range(size):
+                sine = x.at[block * size + k]
+                if stretches[k]:
+                    cosine = vsqrt(splat(1) + splat(stretches[k] * stretches[k]) * sine * sine)
+                    widening *= cosine
+                    cosine = vlog(cosine + splat(stretches[k]) * vabs(sine)) * splat(1 / stretches[k])
+                    sine = where(less(sine, splat(0)), -cosine, cosine)
+                variate[block * size + k] = sine
+                squares += sine * sine
+            log_prior.at[block] = splat(-0.5) * squares - vlog(widening)
         if not self.target.has_gradient:
-            return self.target.evaluate(x, log_likelihood, None)
-        self.target.evaluate(x, log_likelihood, self.gradient)
-        for k in range(self.blocks * self.size):
-            self.gradient.at[k] = splat(self.power) * self.gradient.at[k] - x.at[k]
+            return self.target.evaluate(self.variates, log_likelihood, None)
+        self.target.evaluate(self.variates, log_likelihood, self.gradient)
+        for block from 0 <= block < self.blocks * size by size:
+            for k in range(size):
+                by[block + k] = splat(self.power) * by[block + k] - variate[block + k]
+                if stretches[k]:
+                    sine = splat(stretches[k]) * x.at[block + k]
+                    widening = reciprocal(splat(1) + sine * sine)
+                    by[block + k] = by[block + k] * vsqrt(widening) - splat(stretches[k]) * sine * widening
         self.gaussians.pull_back(self.gradient, z, force)
         return 0
 
@@ -195,7 +228,7 @@ cdef class Sampler:
             turn[1] = vsqrt(splat(1) - turn[0] * turn[0])
             turn[2], turn[3] = turn[0] / (splat(1) + turn[1]), splat(0)
             for k in range(block * size, (block + 1) * size):
-                turn[3] += momentum[k] * momentum[k] + self.x.at[k] * self.x.at[k]
+                turn[3] += momentum[k] * momentum[k]
         for leap in range(leaps):
             z, force = self.new_z.at if leap else self.z.at, self.new_force.at if leap else self.force.at
             for block in range(self.blocks):
@@ -206,21 +239,23 @@ cdef class Sampler:
                     momentum[k] = turn[1] * pushed - turn[0] * z[k]
                     self.new_z.at[k] = turn[1] * z[k] + turn[0] * pushed
             self.gaussians.colour(self.new_z, self.new_x)
-            self.evaluate(self.new_x, self.new_z, self.new, self.new_force)
+            self.evaluate(self.new_x, self.new_z, self.new_prior, self.new, self.new_force)
         for block in range(self.blocks):
             turn, jump = self.turns.at + 4 * block, splat(0)
             change = turn[3]
             for k in range(block * size, (block + 1) * size):
                 pushed = momentum[k] + turn[2] * self.new_force.at[k]
-                change -= pushed * pushed + self.new_x.at[k] * self.new_x.at[k]
+                change -= pushed * pushed
                 jump += (self.new_z.at[k] - self.z.at[k]) * (self.new_z.at[k] - self.z.at[k])
-            change = splat(0.5) * change + splat(self.power) * (self.new.at[block] - self.current.at[block])
+            change = splat(0.5) * change + self.new_prior.at[block] - self.prior.at[block]
+            change += splat(self.power) * (self.new.at[block] - self.current.at[block])
             accept = less(vlog(uniform(self.random.at)), change)
             for k in range(block * size, (block + 1) * size):
                 self.x.at[k] = where(accept, self.new_x.at[k], self.x.at[k])
                 self.z.at[k] = where(accept, self.new_z.at[k], self.z.at[k])
                 self.force.at[k] = where(accept, self.new_force.at[k], self.force.at[k])
             self.current.at[block] = where(accept, self.new.at[block], self.current.at[block])
+            self.prior.at[block] = where(accept, self.new_prior.at[block], self.prior.at[block])
             accepted += only(accept, splat(1))
             travelled += only(accept, vmin(jump * splat(0.5 / size), splat(1)))
         self.step = min(self.step * exp(total(accepted) / (self.blocks * LANES) - acceptance), 2)
