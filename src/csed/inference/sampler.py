@@ -1,6 +1,6 @@
 """Tempered sequential Monte Carlo. ``_kernel/sampling/README.md`` explains it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,46 +10,47 @@ from csed.compiled import sampler
 from csed.errors import NoFitError
 
 PRIOR_CALLS = 100_000  # at most, in search of particles that the priors allow
-BATCHES = 16
-FEW_DRAWS = 30
+EFFECTIVE_FRACTION = 0.5  # of the particles, after each rise in the likelihood's power
+CORRELATION_NOISE = 2.0  # over the root of the number of chains: smaller ones are left out of the proposals
+BATCHES = 16  # of chains, whose scatter measures the Monte Carlo error
 
 
 @dataclass(frozen=True)
 class Effort:
-    """How long the sampler works. Distances and limits are those of the compiled ``Sampler.run``.
+    """How long the sampler works.
 
     Attributes
     ----------
-    chains, depth
-        The particles are `depth` states of each chain.
-    fraction
-        Of the particles, that is still effective after a rise in the likelihood's power.
+    chains
+        A multiple of 64.
+    stage, last
+        For each power below 1, and then for the posterior itself: how many states of each chain become
+        particles; how far the chains go, in steps to an independent point; and the evaluations of each chain
+        after which they stop all the same.
     acceptance
         The share of moves that the step is tuned to have accepted.
-    noise
-        Correlations below this are left out of the proposals.
-    distance, limit
-        Of the moves at each power below 1.
-    last_distance, last_limit
-        Of the moves through the posterior itself.
+    length, leaps
+        Of a trajectory that follows the gradient, in standard deviations, and the most leaps that it may take.
     """
 
-    chains: int = 256
-    depth: int = 2
-    fraction: float = 0.5
-    acceptance: float = 0.35
-    noise: float = 0.12
-    distance: float = 0.5
-    limit: int = 24
-    last_depth: int = 4
-    last_distance: float = 2.0
-    last_limit: int = 100
+    chains: int
+    stage: tuple[int, float, int]
+    last: tuple[int, float, int]
+    acceptance: float
     length: float = 0.0
     leaps: int = 1
 
+    @classmethod
+    def usual(cls, has_gradient: bool) -> Effort:
+        """What gives medians to about a tenth of their 68% half-width."""
+        if has_gradient:
+            return cls(128, (2, 0.7, 20), (6, 2.0, 60), 0.75, 1.6, 20)
+        return cls(256, (4, 0.3, 32), (4, 1.0, 80), 0.35)
 
-WALKING = Effort(depth=4)
-LEAPING = Effort(acceptance=0.6, length=1.3, leaps=12, distance=0.7, last_limit=60)
+    def times(self, factor: int) -> Effort:
+        """With so many times the chains, which also go farther."""
+        depth, distance, limit = self.stage
+        return replace(self, chains=self.chains * factor, stage=(depth, 2 * distance, 2 * limit))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,49 +60,40 @@ class Particles:
     Attributes
     ----------
     points
-        Of shape (draws, variates), in random order.
+        Of shape (draws, variates). The states of one chain are neighbours, and so are related chains.
     log_evidence
         The natural logarithm of the likelihood's mean over the prior.
-    n_eff
-        How many independent draws they are worth.
     calls
         Of the likelihood.
     """
 
     points: Floats
     log_evidence: float
-    n_eff: float
     calls: int
-
-    @property
-    def converged(self) -> bool:
-        """Whether there are enough independent draws to trust."""
-        return self.n_eff >= FEW_DRAWS
 
 
 def sample(target: Any, seed: np.random.SeedSequence, effort: Effort | None = None) -> Particles:
     """Draws from the posterior of one of the compiled sampler's targets."""
-    effort = effort or (LEAPING if target.has_gradient else WALKING)
-    smc = sampler().Sampler(target, effort.chains, effort.last_depth, seed)
-    moves = effort.acceptance, effort.length, effort.leaps
-    if not smc.start(effort.last_depth, PRIOR_CALLS):
+    effort = effort or Effort.usual(target.has_gradient)
+    smc = sampler().Sampler(target, effort.chains, effort.last[0], seed)
+    moves, noise = (effort.acceptance, effort.length, effort.leaps), CORRELATION_NOISE / effort.chains**0.5
+    if not smc.start(effort.last[0], PRIOR_CALLS):
         raise NoFitError("the priors allow no energy-balanced model at this redshift")
     while smc.power < 1:
-        smc.advance(effort.fraction, effort.noise)
-        smc.run(effort.depth, effort.distance, effort.limit, *moves)
-    smc.advance(effort.fraction, effort.noise)
-    smc.run(effort.last_depth, effort.last_distance, effort.last_limit, *moves)
-    states = smc.states()
-    points = np.random.default_rng(seed).permutation(states.reshape(-1, states.shape[2]))
-    return Particles(points, smc.log_evidence, independent_draws(states), smc.calls)
+        smc.advance(EFFECTIVE_FRACTION, noise)
+        smc.run(*(effort.stage if smc.power < 1 else effort.last), *moves)
+    return Particles(smc.states().transpose(1, 0, 2).reshape(-1, target.size), smc.log_evidence, smc.calls)
 
 
-def independent_draws(states: Floats) -> float:
-    """How many the states of shape (depth, chains, variates) are worth, from the scatter of batches of chains.
+def independent_draws(values: Floats) -> float:
+    """How many the particles are worth, judged by some quantities: a column of `values` for each.
 
-    Resampling keeps the descendants of one particle side by side, so the batches have little in common.
+    Resampling keeps the descendants of one particle side by side, so batches of neighbours have little in
+    common, and the scatter of their means shows the error that shared ancestors and slow chains cause.
     """
-    depth, chains, size = states.shape
-    means = states.reshape(depth, BATCHES, -1, size).mean(axis=(0, 2))
-    ratio = means.var(axis=0, ddof=1) / (states.var(axis=(0, 1)) + 1e-20)
-    return float(min(BATCHES / max(ratio.mean(), 1e-9), depth * chains))
+    values = values[:, np.ptp(values, axis=0) > 0]
+    # Which third of the draws a value is in, so that no tail decides.
+    low, high = np.sort(values, axis=0)[[len(values) // 3, 2 * len(values) // 3]]
+    thirds = (values >= low).astype(float) + (values > high)
+    between = thirds.reshape(BATCHES, -1, thirds.shape[1]).mean(axis=1).var(axis=0, ddof=1).sum()
+    return float(min(BATCHES * thirds.var(axis=0).sum() / between, len(values))) if between else 1.0

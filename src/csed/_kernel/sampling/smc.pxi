@@ -1,5 +1,10 @@
 # Tempered sequential Monte Carlo. README.md explains it.
 
+# Without a gradient a move changes this share of the coordinates, by a longer step. That crosses fewer of a
+# rough likelihood's edges for the distance that it goes.
+cdef const float MOVING_SHARE = 0.3
+
+
 cdef class Target:
     """A likelihood of `size` variates, whose prior is standard normal.
 
@@ -71,8 +76,9 @@ cdef class Sampler:
     def states(self):
         """The particles, of shape (depth, chains, variates)."""
         states = self.particles.rows().reshape(self.most, self.blocks * LANES, -1)[: self.depth].copy()
-        for k in np.flatnonzero(self.target.stretches):
-            states[..., k] = np.arcsinh(states[..., k] * self.target.stretches[k]) / self.target.stretches[k]
+        stretches = np.asarray(self.target.stretches)
+        heavy = stretches > 0
+        states[..., heavy] = np.arcsinh(states[..., heavy] * stretches[heavy]) / stretches[heavy]
         return states
 
     def start(self, int depth, long limit):
@@ -220,6 +226,7 @@ cdef class Sampler:
         cdef vf* force
         cdef vf kick, pushed, change, jump, travelled = splat(0), accepted = splat(0)
         cdef vm accept
+        cdef unsigned resting = 0
         normals(self.random.at, momentum, count)
         for block in range(self.blocks):
             turn = self.turns.at + 4 * block
@@ -235,6 +242,12 @@ cdef class Sampler:
                 turn = self.turns.at + 4 * block
                 kick = turn[2] * splat(2 if leap else 1)
                 for k in range(block * size, (block + 1) * size):
+                    if not self.target.has_gradient:
+                        if k % LANES == 0:
+                            resting = lane_bits(less(splat(MOVING_SHARE), uniform(self.random.at)))
+                        if resting >> k % LANES & 1:
+                            self.new_z.at[k] = z[k]
+                            continue
                     pushed = momentum[k] + kick * force[k]
                     momentum[k] = turn[1] * pushed - turn[0] * z[k]
                     self.new_z.at[k] = turn[1] * z[k] + turn[0] * pushed
