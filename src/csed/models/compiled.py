@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from itertools import chain
 from functools import cached_property, lru_cache, partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,9 @@ Curve = tuple[float, float, Floats]  # a function at even steps: the first point
 NO_CURVE: Curve = 0.0, 1.0, np.zeros(2, np.float32)
 
 
-def _lay_out(tables: dict[str, Floats], name: str, parts: list[Floats], *, node: int, nodes: int, lead: int = 0) -> None:
+def _lay_out(
+    tables: dict[str, Floats], name: str, parts: list[Floats], *, node: int, nodes: int, lead: int = 0
+) -> None:
     """Put the rows of `parts` at one node of a table, after `lead` columns. It begins at a cache line."""
     rows = np.concatenate([part.reshape(-1, part.shape[-1]) for part in parts])
     stop = lead + rows.shape[1]
@@ -101,9 +103,7 @@ class CompiledModel:
             name: [prior.low] * prior.size for priors in model.sections for name, prior in priors.items()
         }
         for name, value in (
-            dict.fromkeys((*OPTIONAL, *DERIVED), [0.0])
-            | {k: [v] for k, v in defaults.items()}
-            | fixed
+            dict.fromkeys((*OPTIONAL, *DERIVED), [0.0]) | {k: [v] for k, v in defaults.items()} | fixed
         ).items():
             if name not in rows:
                 rows[name] = len(values)
@@ -178,15 +178,22 @@ class CompiledModel:
             "ceilings": [*ceilings.values()],
         }
         capped = np.array([self.rows[name] for name in ceilings], np.int32)
-        return {"rows": self.rows, "options": options, "capped": capped, "luminosities": self._luminosities} | {
-            k: np.array(v, np.float32) for k, v in floats.items()
-        }
+        return {
+            "rows": self.rows,
+            "options": options,
+            "capped": capped,
+            "luminosities": self._luminosities,
+        } | {k: np.array(v, np.float32) for k, v in floats.items()}
 
     @property
     def _luminosities(self) -> Curve:
         """ln of a nucleus's luminosity over the stars', as a function of its variate."""
         unit = normal_cdf(np.linspace(-REACH, REACH, CURVE_POINTS))
-        return -REACH, 2 * REACH / (CURVE_POINTS - 1), np.log(self.model.nuclear_ratio(unit), dtype=np.float32)
+        return (
+            -REACH,
+            2 * REACH / (CURVE_POINTS - 1),
+            np.log(self.model.nuclear_ratio(unit), dtype=np.float32),
+        )
 
     def edges(self, universe_age: Floats) -> Floats:
         """Of the bins of look-back time (yr) in which the sampler has histories, a row for each age of the universe."""
@@ -197,7 +204,9 @@ class CompiledModel:
             * GYR
         )
 
-    def model_arguments(self, bands: BandModel, first: BandTables, others: Iterable[BandTables], nodes: int) -> dict[str, Any]:
+    def model_arguments(
+        self, bands: BandModel, first: BandTables, others: Iterable[BandTables], nodes: int
+    ) -> dict[str, Any]:
         """All those of the sampler's ``Model``, for the tables at so many redshifts in ascending order."""
         model, quantiles = self.model, self._arguments["quantiles"]
         if model.age_variate is not None and not model.follows_trend:
@@ -208,15 +217,21 @@ class CompiledModel:
         for node, each in enumerate(chain([first], others)):
             self._add_tables(partial(_lay_out, tables, node=node, nodes=nodes), bands, each, nodes > 1)
         log_wavelength = np.log(first.templates.wavelength) + first.observed * math.log1p(first.redshift)
-        return self._arguments | tables | {
-            "quantiles": quantiles,
-            "log_wavelength": np.concatenate([[0, 0], log_wavelength], dtype=np.float32),
-            "observed": np.concatenate([[0, 0], first.observed], dtype=np.float32),
-            "ends": (first.ends + 2).astype(np.int32),
-            "fitted": len(bands.filters),
-        }
+        return (
+            self._arguments
+            | tables
+            | {
+                "quantiles": quantiles,
+                "log_wavelength": np.concatenate([[0, 0], log_wavelength], dtype=np.float32),
+                "observed": np.concatenate([[0, 0], first.observed], dtype=np.float32),
+                "ends": (first.ends + 2).astype(np.int32),
+                "fitted": len(bands.filters),
+            }
+        )
 
-    def _add_tables(self, lay_out: Callable[..., None], bands: BandModel, tables: BandTables, at_distance: bool) -> None:
+    def _add_tables(
+        self, lay_out: Callable[..., None], bands: BandModel, tables: BandTables, at_distance: bool
+    ) -> None:
         model, templates, redshift = self.model, tables.templates, tables.redshift
         cosmology, populations = model.conventions.cosmology, model.stars.populations
         age = cosmology.age(redshift)
@@ -236,7 +251,12 @@ class CompiledModel:
             emission += share * (product(weights, self._heated(step + 1)) - emission)
         fractions = np.pad(model.noise.fractions(bands.filters, redshift), ((0, 0), (0, 3)))
         dimming = 2 * math.log(cosmology.distance(redshift)) if at_distance else 0
-        scalars = [math.log1p(redshift), dimming, model.mass_function.shift(redshift) * math.log(10), age / GYR]
+        scalars = [
+            math.log1p(redshift),
+            dimming,
+            model.mass_function.shift(redshift) * math.log(10),
+            age / GYR,
+        ]
         lay_out("conditions", [np.concatenate([scalars, *fractions, emission[:, -1], *of_bins])])
         lay_out("stars", [stars, np.concatenate([[0, 0], templates.old_uv])])
         lay_out("nebulae", [templates.nebulae, templates.lyman_alpha], lead=2)

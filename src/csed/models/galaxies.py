@@ -45,7 +45,9 @@ class Galaxies:
     unit: Floats
 
     @classmethod
-    def at(cls, model: SEDModel, points: Floats, redshifts: Redshifts, redshift: Floats | None = None) -> Galaxies:
+    def at(
+        cls, model: SEDModel, points: Floats, redshifts: Redshifts, redshift: Floats | None = None
+    ) -> Galaxies:
         """At these standard normal points, each at the one of `redshifts` that is nearest to its own."""
         nodes = np.zeros(len(points), int) if redshift is None else redshifts.nearest(redshift)
         used, which = np.unique(nodes, return_inverse=True)

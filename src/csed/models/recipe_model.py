@@ -27,11 +27,17 @@ def completed(model: SEDModel, recipe: Section) -> SEDModel:
     probability = agn.number("probability", (0, 1), 0.0)
     if probability:
         others["nucleus"] = Prior(0, 1, **{tie: agn.number(tie, (-5, 5), 0.0) for tie in TIES})  # type: ignore[arg-type]
-        model = replace(model, agn_probability=probability, agn_luminosity=agn.prior("luminosity", (1e-6, 1e6)))
+        model = replace(
+            model, agn_probability=probability, agn_luminosity=agn.prior("luminosity", (1e-6, 1e6))
+        )
     else:
         others = {name: prior for name, prior in others.items() if name not in OTHERS["agn"]}
     if (mass := sections["mass"].only(["slope", "cutoff", "fading"])).table:
-        numbers = mass.number("slope", (-0.99, 2)), mass.number("cutoff", (7, 14)), mass.number("fading", (0, 1), 0.0)
+        numbers = (
+            mass.number("slope", (-0.99, 2)),
+            mass.number("cutoff", (7, 14)),
+            mass.number("fading", (0, 1), 0.0),
+        )
         model = replace(model, mass_function=MassFunction(*numbers))
     nebulae = Nebulae.cloudy() if "nebular" in recipe else None
     return replace(model, others={**model.others, **others}, nebulae=nebulae, noise=_noise(sections["noise"]))

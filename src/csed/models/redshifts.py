@@ -25,7 +25,9 @@ class Redshifts:
         if self.high is None:
             return np.array([self.low])
         start, stop = math.log1p(self.low), math.log1p(self.high)
-        return np.expm1(np.linspace(start, stop, max(math.ceil((stop - start) / LATTICE_STEP), FEWEST_STEPS) + 1))
+        return np.expm1(
+            np.linspace(start, stop, max(math.ceil((stop - start) / LATTICE_STEP), FEWEST_STEPS) + 1)
+        )
 
     def place(self, redshift: Floats) -> Floats:
         """The position of each redshift among the `nodes`."""

@@ -35,7 +35,9 @@ class View:
         self._form, free = compiled_model(self.model), redshifts.high is not None
         self._compiled = compiled and self._form.supported
         if free and not self._compiled:
-            raise InputError("a free redshift needs a recipe with only the families that the sampler has compiled")
+            raise InputError(
+                "a free redshift needs a recipe with only the families that the sampler has compiled"
+            )
         self.universe_ages = np.array([self.model.conventions.cosmology.age(z) for z in redshifts.nodes])
         self.model.young_enough(self.universe_ages[0])
         self.size = len(self.model.variates) + free + 1
@@ -70,7 +72,9 @@ class View:
         """
         if self._compiled:
             model = sampler().Model(**self._arguments)
-            return sampler().GalaxyTarget(model, likelihood, self._form.has_gradient, self._form.stretches, places, log_weight)
+            return sampler().GalaxyTarget(
+                model, likelihood, self._form.has_gradient, self._form.stretches, places, log_weight
+            )
 
         def log_probability(points: Floats) -> Floats:
             light = self.light(points)

@@ -59,7 +59,10 @@ class ModelSamples(Samples):
 
     def luminosities(self, filters: tuple[Filter, ...], rest_frame: bool = False) -> tuple[Floats, Floats]:
         seen = view(self.model, filters, self.redshifts, rest_frame)
-        light, scale = seen.light(self.points, self.redshift), np.outer(self.mass, seen.bands.units[: len(filters)])
+        light, scale = (
+            seen.light(self.points, self.redshift),
+            np.outer(self.mass, seen.bands.units[: len(filters)]),
+        )
         return light.flux[:, : len(filters)] * scale, np.sqrt(light.variance[:, : len(filters)]) * scale
 
     def rest_spectra(self) -> Mapping[str, tuple[Floats, Floats]]:
