@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from astropy.io import fits
 from astropy.table import Table
 from hypothesis import given
 from hypothesis import strategies as st
@@ -241,6 +242,7 @@ def test_a_run_notices_any_edit_of_a_large_binary_library(classic, monkeypatch, 
     sampled, _ = whole.split("-")
     settings = shutil.copytree("out", Path("sampled")) / "csed-run" / "run.json"
     settings.write_text(settings.read_text().replace(whole, sampled))
+    fits.setval("sampled/results.fits", "LIBHASH", value=sampled, ext=1)
     assert fit("out") == fit("sampled") == 0
     assert csed.read_results("sampled").fitter.library.fingerprint == whole
 
@@ -342,7 +344,7 @@ def test_collect_gives_the_table_of_a_fit(classic):
     fitted, collected = Table.read("out/results.fits"), Table.read("all.fits")
     fitted.sort("id")
     assert collected.colnames == [name for name in fitted.colnames if name in collected.colnames]
-    assert len(collected.colnames) == len(fitted.colnames) - 4 * 6
+    assert len(collected.colnames) == len(fitted.colnames) - 4 * 6 - len(["log_evidence"])
     for name in collected.colnames:
         if collected[name].dtype.kind == "f" and name != "n_eff":
             tolerance = {

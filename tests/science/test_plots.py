@@ -73,8 +73,9 @@ def test_a_sampled_fit_has_a_band_that_holds_its_data(general):
 
 
 def test_a_quasar_is_drawn_with_its_nucleus(quasar, general, posterior):
-    drawn = lines(plot_sed(quasar).axes[0])
-    at = np.abs(drawn["total"].get_xdata() - 4.5).argmin()
+    typical = quasar.draws.values["f_agn_mir"].argsort()[len(quasar.draws) // 2]
+    drawn = lines(plot_sed(replace(quasar, best_row=typical)).axes[0])
+    at = np.abs(drawn["total"].get_xdata() - 15).argmin()
     assert 0.5 < drawn["nucleus"].get_ydata()[at] / drawn["total"].get_ydata()[at] <= 1
     assert "nucleus" not in lines(plot_sed(posterior).axes[0])
     bare = np.flatnonzero(np.isnan(general.draws.values["log_lagn"]))[0]
