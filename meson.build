@@ -32,12 +32,12 @@ if host_machine.cpu_family() == 'x86_64'
   subdir('src/csed/_avx512')
 endif
 
-py.extension_module('_text', 'src/csed/legacy/_text.pyx', subdir: 'csed/legacy', dependencies: libm, install: true)
+py.extension_module('_text', 'src/csed/io/magphys/_text.pyx', subdir: 'csed/io/magphys', dependencies: libm, install: true)
 
 install_subdir(
   'src/csed',
   install_dir: py.get_install_dir(),
   install_tag: 'python-runtime',
-  exclude_files: ['_core.pyx', '_sampler.pyx', 'legacy/_text.pyx'],
+  exclude_files: ['_core.pyx', '_sampler.pyx', 'io/magphys/_text.pyx'],
   exclude_directories: ['_kernel', '_avx2', '_avx512'],
 )

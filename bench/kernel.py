@@ -8,7 +8,7 @@ from common import CLASSES, Context, Figure, seconds
 from fortran import fit_seconds
 
 from csed import Fitter, load_catalog
-from csed.loaders import load_filters
+from csed.io.loaders import load_filters
 from csed.photometry.catalog import Catalog
 
 TARGETS = {  # default, exact

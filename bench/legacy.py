@@ -11,14 +11,14 @@ from common import Context, Figure, command_seconds, seconds
 from fortran import fit_seconds
 
 from csed import Fitter
-from csed.catalog_loader import load_catalog
-from csed.legacy.binary import write_binary
-from csed.legacy.binary_library import ENVIRONMENT
-from csed.legacy.filters import read_filters
-from csed.legacy.libraries import open_folder
-from csed.legacy.observations import read_measurements, write_observations
-from csed.legacy.output import MagphysFiles
+from csed.io.catalog_loader import load_catalog
+from csed.io.magphys.binary import write_binary
+from csed.io.magphys.binary_library import ENVIRONMENT
+from csed.io.magphys.filters import read_filters
+from csed.io.magphys.libraries import open_folder
+from csed.io.magphys.observations import read_measurements, write_observations
 from csed.photometry.cosmology import FlatCosmology
+from csed.survey.magphys_files import MagphysFiles
 
 PROGRAMS = Path(sys.executable).parent
 THINNING = 40

@@ -7,7 +7,7 @@ import time
 
 from common import Context, Figure, command_seconds, seconds
 
-from csed.models.builtin import open_library
+from csed.io.libraries.builtin import open_library
 
 CSED = [sys.executable, "-c", "import sys, csed.cli; sys.exit(csed.cli.main())"]
 

@@ -14,7 +14,7 @@ from kernel import TARGETS, fit_times
 
 from csed import Fitter, build_library, draw_mocks, load_catalog
 from csed.inference.pairs import partner_ranges
-from csed.loaders import load_library
+from csed.io.loaders import load_library
 from csed.photometry.catalog import Catalog
 
 COUNT = 20

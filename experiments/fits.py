@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from astropy.table import Table, hstack
 
-from csed.fitter import Fitter
+from csed import Fitter
 from csed.threads import thread_count
 from experiments import scenarios
 from experiments.bands import H_ATLAS, PAPER, REDSHIFT

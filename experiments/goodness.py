@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from csed.fitter import Fitter
+from csed import Fitter
 from csed.mocks.draw import draw_mocks
 from csed.posterior.goodness import chi2_terms
 from experiments.bands import H_ATLAS, PAPER

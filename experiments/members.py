@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from csed import Fitter
 from csed.arrays import Ints
-from csed.fitter import Fitter
 from csed.models.conventions import Conventions
 from csed.models.library import Library, Projector
 from csed.photometry.bands import Filter

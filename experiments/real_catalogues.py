@@ -6,7 +6,7 @@ import numpy as np
 from astropy.table import Table
 
 from csed import CsedWarning, Fitter
-from csed.catalog_loader import load_catalog
+from csed.io.catalog_loader import load_catalog
 
 STARLIGHT = ("galex", "sdss", "twomass", "wise_w1", "wise_w2", "spitzer_irac_ch1", "spitzer_irac_ch2")
 CANDELS_INFRARED = {

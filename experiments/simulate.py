@@ -14,7 +14,7 @@ from astropy.units import angstrom
 from dust_extinction.averages import G03_LMCAvg
 
 from csed.arrays import Floats
-from csed.loaders import load_filters, load_library
+from csed.io.loaders import load_filters, load_library
 from csed.models.conventions import SOLAR_LUMINOSITY, Conventions
 from csed.models.grids import AGE_EDGES
 from csed.photometry.bands import band_weights

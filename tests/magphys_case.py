@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from csed.cli import magphys
-from csed.legacy.binary import Model, write_binary
-from csed.legacy.columns import MEAN_RATES, WINDOWS
-from csed.legacy.filterbin import Curve, write_filterbin
-from csed.legacy.versions import VERSIONS
+from csed.io.magphys.binary import Model, write_binary
+from csed.io.magphys.columns import MEAN_RATES, WINDOWS
+from csed.io.magphys.filterbin import Curve, write_filterbin
+from csed.io.magphys.versions import VERSIONS
 
 CASES = Path(__file__).parent / "legacy" / "cases"
 FILE_STEMS = {"OPTILIB": "OptiLIB_toy", "OPTILIBIS": "OptiLIBis_toy", "IRLIB": "InfraredLIB_toy"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import erfcx, log_ndtr
 
-from csed.inference.pairs import Data, Pairs
+from csed.inference.pairs import Pairs, ScaledPhotometry
 from csed.models.conventions import Conventions
 from csed.models.library import BandFluxes, Models, reported
 
@@ -27,7 +27,7 @@ class Problem:
 
     def solve(self, exact=False, threads=1):
         pairs = Pairs(self.fluxes.stars, self.fluxes.dust, self.conventions, self.priors)
-        return pairs.sum(self.fluxes, Data(self.flux, self.error, self.is_limit), exact, threads)
+        return pairs.sum(self.fluxes, ScaledPhotometry(self.flux, self.error, self.is_limit), exact, threads)
 
     def model(self, star, dust):
         """Fluxes of shape (pairs, bands)."""

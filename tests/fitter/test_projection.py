@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import csed
-from csed.loaders import load_filters
+from csed.io.loaders import load_filters
 from csed.models.projection import lattice_projector, project
 from csed.photometry.bands import LIGHT_SPEED, Calibration, band_weights
 

@@ -10,7 +10,7 @@ import pytest
 from magphys_case import make_libraries, write_inputs
 
 import csed
-from csed.loaders import load_filters
+from csed.io.loaders import load_filters
 from csed.photometry import registry
 from csed.photometry.bands import LIGHT_SPEED, band_weights
 from csed.plots.sed import plot_sed

@@ -4,7 +4,7 @@ from plain_sum import PlainSum, observe, random_library
 from scipy.stats import chisquare
 
 from csed.inference.pair_draws import draw_pairs
-from csed.inference.pairs import Data, Pairs
+from csed.inference.pairs import Pairs, ScaledPhotometry
 
 COUNT = 3000
 
@@ -20,7 +20,7 @@ def test_pairs_are_drawn_by_their_probability_at_their_best_scale(classes, limit
     fluxes, plain = problem.fluxes, PlainSum(problem)
     pairs, data = (
         Pairs(fluxes.stars, fluxes.dust, problem.conventions),
-        Data(problem.flux, problem.error, problem.is_limit),
+        ScaledPhotometry(problem.flux, problem.error, problem.is_limit),
     )
     star, dust, scale = draw_pairs(pairs, fluxes, data, problem.solve(exact=True), COUNT, rng)
 

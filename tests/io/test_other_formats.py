@@ -9,8 +9,8 @@ import openpyxl
 import pytest
 from astropy.table import MaskedColumn, Table
 
-from csed.catalog_loader import load_catalog
 from csed.errors import CsedWarning, InputError
+from csed.io.catalog_loader import load_catalog
 from csed.io.eazy_filters import STANDARD_NUMBERS, standard_filter
 
 pytestmark = pytest.mark.filterwarnings("error::csed.errors.CsedWarning")

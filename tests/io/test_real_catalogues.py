@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from astropy.table import Table, join
 
-from csed.catalog_loader import load_catalog
 from csed.cli import main
-from csed.legacy.filters import read_entries
-from csed.models.build import build_library
+from csed.io.catalog_loader import load_catalog
+from csed.io.libraries.build import build_library
+from csed.io.magphys.filters import read_entries
 
 pytestmark = pytest.mark.filterwarnings("ignore::csed.errors.CsedWarning")
 

@@ -5,8 +5,8 @@ import warnings
 import numpy as np
 import pytest
 
-from csed.catalog_loader import load_catalog
 from csed.errors import CsedWarning, InputError
+from csed.io.catalog_loader import load_catalog
 
 AB, MILLI, LISTED = {"unit": "AB"}, {"unit": "mJy"}, {"filters": "filters.dat"}
 SAME = {

@@ -6,10 +6,10 @@ import pytest
 from astropy.io import fits
 from astropy.table import Table
 
-from csed.catalog_loader import load_catalog
 from csed.cli import main
 from csed.errors import CsedWarning, InputError
-from csed.legacy.observations import read_rows, require_janskys
+from csed.io.catalog_loader import load_catalog
+from csed.io.magphys.observations import read_rows, require_janskys
 from csed.models.conventions import Conventions
 
 pytestmark = pytest.mark.filterwarnings("error::csed.errors.CsedWarning")

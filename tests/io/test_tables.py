@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from astropy.table import MaskedColumn, QTable, Table
 
-from csed.catalog_loader import load_catalog
 from csed.cli import main
 from csed.errors import CsedWarning, InputError
-from csed.models.build import build_library
+from csed.io.catalog_loader import load_catalog
+from csed.io.libraries.build import build_library
 from csed.models.conventions import Conventions
 
 pytestmark = pytest.mark.filterwarnings("error::csed.errors.CsedWarning")

@@ -7,9 +7,9 @@ import pytest
 
 import csed
 from csed.cli import main
-from csed.legacy.filters import read_filters
-from csed.legacy.libraries import open_folder
-from csed.models.build import build_library
+from csed.io.libraries.build import build_library
+from csed.io.magphys.filters import read_filters
+from csed.io.magphys.libraries import open_folder
 from csed.models.projection import project
 
 

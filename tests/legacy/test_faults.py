@@ -14,11 +14,11 @@ import pytest
 from magphys_case import CENTRES, curves, make_libraries, run
 
 import csed
-from csed.legacy.binary import open_binary, write_binary
-from csed.legacy.filterbin import Curve, write_filterbin
-from csed.legacy.filters import Entry, read_entries, read_filters, write_entries
-from csed.legacy.libraries import open_folder
-from csed.legacy.observations import write_observations
+from csed.io.magphys.binary import open_binary, write_binary
+from csed.io.magphys.filterbin import Curve, write_filterbin
+from csed.io.magphys.filters import Entry, read_entries, read_filters, write_entries
+from csed.io.magphys.libraries import open_folder
+from csed.io.magphys.observations import write_observations
 from csed.models.projection import project
 
 FILTERS, OBSERVATIONS = Path("filters.dat"), Path("observations.dat")

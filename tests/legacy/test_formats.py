@@ -17,17 +17,17 @@ from magphys_case import CASES, run
 import csed
 from csed.cli import main
 from csed.errors import CsedWarning, InputError
-from csed.legacy import text, zlibs
-from csed.legacy.binary import Model, open_binary, write_binary
-from csed.legacy.filterbin import read_filterbin, write_filterbin
-from csed.legacy.filters import Entry, read_entries, read_filters, write_entries
-from csed.legacy.libraries import open_folder
-from csed.legacy.observations import read_measurements
-from csed.legacy.standard_ids import STANDARD_IDS
-from csed.legacy.streams import StoredHistories
-from csed.legacy.versions import CLASSIC
+from csed.io.magphys import text, zlibs
+from csed.io.magphys.binary import Model, open_binary, write_binary
+from csed.io.magphys.filterbin import read_filterbin, write_filterbin
+from csed.io.magphys.filters import Entry, read_entries, read_filters, write_entries
+from csed.io.magphys.libraries import open_folder
+from csed.io.magphys.observations import read_measurements
+from csed.io.magphys.standard_ids import STANDARD_IDS
+from csed.io.magphys.streams import StoredHistories
+from csed.io.magphys.versions import CLASSIC
+from csed.io.results.table import read_table
 from csed.photometry.filters import named_filter
-from csed.survey.table import read_table
 
 ties = st.integers(-(10**6), 10**6).map(lambda n: n / 2000)
 
@@ -233,8 +233,8 @@ def test_a_run_notices_any_edit_of_a_large_binary_library(classic, monkeypatch, 
     def fit(out):
         return main(["fit", "observations.dat", "--filters=filters.dat", "--library=large", f"--out={out}"])
 
-    monkeypatch.setattr("csed.legacy.fingerprint._BUDGET", 1000)
-    monkeypatch.setattr("csed.legacy.fingerprint._BLOCK", 100)
+    monkeypatch.setattr("csed.io.magphys.fingerprint._BUDGET", 1000)
+    monkeypatch.setattr("csed.io.magphys.fingerprint._BLOCK", 100)
     shutil.copytree(classic.libraries, "large")
     assert fit("out") == 0
     # A stored run may have the digest of the sampled blocks and no checksum.

@@ -10,10 +10,11 @@ from astropy.table import Table
 
 import csed
 from csed.cli import main
-from csed.legacy import band_names, mass_to_light
-from csed.legacy.plotted import as_sed
+from csed.io.magphys import band_names
+from csed.models import mass_to_light
 from csed.models.projection import DenseSpectra
 from csed.photometry import registry
+from csed.plots.magphys import as_sed
 from csed.plots.sed import TOTAL
 
 CASES = Path(__file__).parent / "cases"

@@ -13,9 +13,9 @@ from magphys_case import make_libraries, run
 
 import csed
 from csed.cli import main
-from csed.legacy.fit_layout import BLOCKS
-from csed.legacy.libraries import open_folder
-from csed.legacy.versions import VERSIONS
+from csed.io.magphys.fit_layout import BLOCKS
+from csed.io.magphys.libraries import open_folder
+from csed.io.magphys.versions import VERSIONS
 
 GALAXIES = ("sharp", "broad", "far")
 
@@ -177,7 +177,7 @@ def test_sed_is_written_last(classic, monkeypatch):
 
 
 def test_results_do_not_depend_on_threads(classic, monkeypatch):
-    monkeypatch.setattr("csed.legacy.streams._MODELS_PER_READ", 5)
+    monkeypatch.setattr("csed.io.magphys.streams._MODELS_PER_READ", 5)
     written = []
     for threads in ("1", "3"):
         monkeypatch.setenv("OMP_NUM_THREADS", threads)

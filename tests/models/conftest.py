@@ -2,7 +2,7 @@ from itertools import count
 
 import pytest
 
-from csed.models.build import build_library
+from csed.io.libraries.build import build_library
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 from csed import InputError
-from csed.models import builtin, recipe
+from csed.io.libraries import builtin
+from csed.models import recipe
 
 
 @pytest.fixture
@@ -99,7 +100,7 @@ def test_an_unknown_library_lists_the_shipped_ones():
 
 def test_opening_a_library_imports_nothing_heavy(build):
     code = (
-        "import sys; from csed.models.builtin import open_library; library = open_library(sys.argv[1]);"
+        "import sys; from csed.io.libraries.builtin import open_library; library = open_library(sys.argv[1]);"
         "library.parameters, library.conventions, library.stellar_prior;"
         "print(*{'astropy', 'scipy', 'filelock'} & set(sys.modules))"
     )

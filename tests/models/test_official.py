@@ -5,10 +5,10 @@ import pytest
 from scipy.stats import ks_2samp
 
 from csed import Fitter
-from csed.legacy.filters import read_filters
-from csed.legacy.fitfile import read_fit
-from csed.legacy.sedfile import read_sed
-from csed.models.builtin import open_library
+from csed.io.libraries.builtin import open_library
+from csed.io.magphys.filters import read_filters
+from csed.io.magphys.fitfile import read_fit
+from csed.io.magphys.sedfile import read_sed
 from csed.models.grids import STELLAR_WAVELENGTH, cell_means
 from csed.photometry.bands import band_weights
 from csed.photometry.filters import named_filter

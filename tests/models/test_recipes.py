@@ -8,8 +8,8 @@ from scipy import stats
 
 from csed import Fitter, InputError
 from csed.cli import main
-from csed.models.build import build_library
-from csed.models.builtin import open_library
+from csed.io.libraries.build import build_library
+from csed.io.libraries.builtin import open_library
 from csed.models.priors import uniform_variates
 from csed.models.sections import Section
 

@@ -8,7 +8,7 @@ import pytest
 
 from csed import Fitter, draw_mocks
 from csed.errors import InputError
-from csed.models.builtin import open_library, shipped_name
+from csed.io.libraries.builtin import open_library, shipped_name
 
 NAMES = ("log_sfr", "log_ldust", "log_mformed", "fmu_sfh", "l_halpha", "log_mdust", "xi_pah")
 # If a change moves these numbers, it needs a new version in the recipe and a line in the changelog.

@@ -5,8 +5,8 @@ import pytest
 from astropy.table import Table
 
 from csed import InputError
-from csed.legacy.records import record
-from csed.models.builtin import open_library
+from csed.io.libraries.builtin import open_library
+from csed.io.magphys.records import record
 from csed.models.grids import STELLAR_WAVELENGTH
 
 AGE = np.r_[0, np.geomspace(1e-4, 15, 25)]  # Gyr

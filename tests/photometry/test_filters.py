@@ -8,7 +8,7 @@ import pytest
 
 from csed.cli import main
 from csed.errors import InputError
-from csed.legacy.filterbin import read_filterbin
+from csed.io.magphys.filterbin import read_filterbin
 from csed.photometry import registry
 from csed.photometry.bands import LIGHT_SPEED, SECOND_RADIATION_CONSTANT, band_weights
 from csed.photometry.curves import from_curve, monochromatic, read_curve, top_hat

@@ -1,8 +1,8 @@
 import pytest
 
 from csed import Fitter
+from csed.io.libraries.build import build_library
 from csed.mocks.draw import draw_mocks
-from csed.models.build import build_library
 
 BANDS = "galex_NUV sdss_u0 sdss_g0 sdss_r0 sdss_z0 twomass_Ks wise_w3 herschel_pacs_100 herschel_spire_250"
 

@@ -3,12 +3,12 @@ import pytest
 from scipy.stats import ks_2samp, kstest, t
 
 from csed import Fitter, InputError
-from csed.catalog_loader import load_catalog
+from csed.io.catalog_loader import load_catalog
+from csed.io.libraries.build import build_library
+from csed.io.libraries.builtin import open_library
 from csed.mocks.draw import draw_mocks, draw_mocks_like
 from csed.mocks.table import as_table, read_truths, write_mocks
 from csed.mocks.validation import Score, validate
-from csed.models.build import build_library
-from csed.models.builtin import open_library
 from csed.models.mass_function import LOG_MASSES
 from csed.posterior.times import Times
 

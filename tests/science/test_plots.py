@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from csed import CsedWarning, Fitter
-from csed.legacy.fitfile import read_fit
-from csed.legacy.plotted import as_sed
+from csed.io.magphys.fitfile import read_fit
 from csed.mocks.draw import draw_mocks
 from csed.mocks.table import as_table
 from csed.photometry.bands import LIGHT_SPEED, band_weights
+from csed.plots.magphys import as_sed
 from csed.plots.pdfs import NUCLEAR, plot_pdfs
 from csed.plots.sed import DUST, TOTAL, UNATTENUATED, Sed, plot_sed
 from csed.plots.sfh import plot_sfh

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csed import Fitter, InputError
-from csed.catalog_loader import load_catalog
+from csed.io.catalog_loader import load_catalog
 from csed.posterior.ensemble import ALWAYS_KEPT, THINNING_ERROR, thinned, weighted_percentiles
 from csed.posterior.sfh import StarFormationHistory
 from csed.posterior.times import Times

@@ -12,7 +12,7 @@ from survey.support import contents
 
 import csed
 from csed.cli import main
-from csed.survey.table import FORMAT
+from csed.io.results.table import FORMAT
 
 ARCHIVES = list(Path(__file__).parent.glob("samples/*-0.2.0.tar.xz"))
 FITTED = [0, 1, 2, 3, 5]

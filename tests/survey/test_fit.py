@@ -13,8 +13,8 @@ from astropy.table import Table
 from survey.support import BANDS, GALAXIES, Extras, assert_same
 
 import csed
+from csed.io.results.table import FORMAT
 from csed.survey import report
-from csed.survey.table import FORMAT
 
 
 def test_each_row_is_that_galaxys_own_fit(fitter, photometry, expected):

@@ -10,7 +10,7 @@ import pytest
 from astropy.table import Table
 
 import csed
-from csed.survey.table import FORMAT
+from csed.io.results.table import FORMAT
 
 SAMPLES = Path(__file__).parent / "samples"
 BANDS = {"blue": (0.4, 0.5), "near": (2.0, 2.3), "far": (220, 280)}

@@ -11,8 +11,8 @@ from survey.support import BANDS, assert_same
 
 import csed
 from csed.cli import main
+from csed.io.results.columns import Column
 from csed.survey import report
-from csed.survey.columns import Column
 from csed.survey.job import Job
 from csed.survey.products import Product
 

@@ -5,8 +5,8 @@ import pytest
 from astropy.io import fits
 from astropy.table import Table
 
+from csed.io.results.table import Layout, read_table, write_table
 from csed.models.parameters import PARAMETERS
-from csed.survey.table import Layout, read_table, write_table
 
 
 @pytest.mark.parametrize("bands", [("K", "k", "K", "24µm", "x" * 90), tuple(map(str, range(1000)))])

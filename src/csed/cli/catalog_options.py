@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from csed.catalog_loader import FORMATS, LIMITS, load_catalog
 from csed.errors import InputError
-from csed.loaders import load_filters
+from csed.io.catalog_loader import FORMATS, LIMITS, load_catalog
+from csed.io.loaders import load_filters
 from csed.models.conventions import Conventions
 from csed.photometry.catalog import Catalog
 from csed.photometry.rules import RULES, TABLE

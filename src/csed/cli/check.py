@@ -7,7 +7,7 @@ import numpy as np
 
 from csed.cli import catalog_options
 from csed.cli.columns import aligned
-from csed.loaders import load_library
+from csed.io.loaders import load_library
 from csed.photometry.catalog import Catalog, row_label
 from csed.photometry.rules import Reading
 lazy from csed.fitter import Fitter

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from csed.errors import InputError
 from csed.files import atomic
-from csed.legacy.collect import collect
+from csed.io.magphys.collect import collect
+from csed.io.results.table import OK, write_table
 from csed.survey.folder import refuse_run_file
-from csed.survey.table import OK, write_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

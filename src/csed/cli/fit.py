@@ -11,7 +11,7 @@ from functools import partial
 from csed.cli import catalog_options
 from csed.errors import InputError
 from csed.fitter import Fitter
-from csed.loaders import DEFAULT_LIBRARY, SUMMED_LIBRARY, load_library
+from csed.io.loaders import DEFAULT_LIBRARY, SUMMED_LIBRARY, load_library
 from csed.models.library import Library
 from csed.survey.batches import WHOLE, Shard
 from csed.survey.earlier import default_library, own_catalog
@@ -22,7 +22,7 @@ from csed.survey.products import Product
 from csed.survey.report import conclude, say
 from csed.survey.run import fit_into, stored_products
 lazy from csed.cli import legacy_options
-lazy from csed.legacy.versions import layout_for, version_of
+lazy from csed.io.magphys.versions import layout_for, version_of
 lazy from csed.models.flexible import no_members
 
 

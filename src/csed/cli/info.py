@@ -5,7 +5,7 @@ import argparse
 from csed import __version__
 from csed.cache import cache_folder
 from csed.compiled import core, instruction_sets
-from csed.loaders import DEFAULT_LIBRARY, SUMMED_LIBRARY
+from csed.io.loaders import DEFAULT_LIBRARY, SUMMED_LIBRARY
 from csed.threads import thread_count
 
 

@@ -8,15 +8,16 @@ from pathlib import Path
 
 from csed.errors import InputError
 from csed.fitter import Fitter
-from csed.legacy import mass_to_light, zlibs
-from csed.legacy.binary_library import ENVIRONMENT, BinaryLibrary
-from csed.legacy.fit_layout import BLOCKS
-from csed.legacy.libraries import open_files
-from csed.legacy.output import MagphysFiles
-from csed.legacy.versions import Version
+from csed.io.magphys import zlibs
+from csed.io.magphys.binary_library import ENVIRONMENT, BinaryLibrary
+from csed.io.magphys.fit_layout import BLOCKS
+from csed.io.magphys.libraries import open_files
+from csed.io.magphys.versions import Version
+from csed.models import mass_to_light
 from csed.models.library import Library
 from csed.photometry.catalog import Catalog
 from csed.survey.folder import Folder
+from csed.survey.magphys_files import MagphysFiles
 
 
 def open_library(arguments: argparse.Namespace, load: Callable[[str | None], Library]) -> Library:

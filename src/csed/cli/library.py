@@ -6,9 +6,9 @@ from pathlib import Path
 from csed.errors import InputError
 from csed.models.flexible import FlexibleLibrary
 from csed.models.recipe import SHIPPED
-lazy from csed.legacy.export import export
-lazy from csed.models.build import build_library
-lazy from csed.models.builtin import open_library
+lazy from csed.io.libraries.build import build_library
+lazy from csed.io.libraries.builtin import open_library
+lazy from csed.io.magphys.export import export
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

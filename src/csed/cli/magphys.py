@@ -10,9 +10,9 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from csed.cli import guarded
 from csed.errors import InputError
+from csed.io.magphys.text import split
+from csed.io.magphys.versions import CLASSIC, HIGHZ, Version
 from csed.legacy import programs
-from csed.legacy.text import split
-from csed.legacy.versions import CLASSIC, HIGHZ, Version
 from csed.photometry.catalog import MAX_REDSHIFT, MIN_REDSHIFT
 from csed.photometry.text import number
 

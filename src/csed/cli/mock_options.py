@@ -5,7 +5,7 @@ import argparse
 from csed.cli import catalog_options
 from csed.cli.options import numbers
 from csed.errors import InputError
-from csed.loaders import DEFAULT_LIBRARY, load_filters, load_library
+from csed.io.loaders import DEFAULT_LIBRARY, load_filters, load_library
 from csed.mocks.draw import Mocks, draw_mocks, draw_mocks_like
 
 DEFAULT_COUNT = 300

@@ -11,10 +11,10 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from csed.errors import CsedWarning, InputError, NoFitError
-from csed.legacy.filters import read_filters
-from csed.legacy.fitfile import read_fit
-from csed.legacy.plotted import as_sed
+from csed.io.magphys.filters import read_filters
+from csed.io.magphys.fitfile import read_fit
 from csed.mocks.table import read_truths
+from csed.plots.magphys import as_sed
 from csed.plots.pdfs import plot_pdfs
 from csed.plots.sed import plot_sed
 from csed.plots.sfh import plot_sfh

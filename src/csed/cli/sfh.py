@@ -10,11 +10,11 @@ from csed import __version__
 from csed.cli.options import add_output, check_output, numbers
 from csed.errors import InputError
 from csed.files import atomic
+from csed.io.results.table import ESCAPED, OK, as_text, escaped, needs_escapes
 from csed.posterior.sfh import SAMPLINGS, StarFormationHistory
 from csed.posterior.times import STEP
 from csed.survey.folder import Folder
 from csed.survey.results import read_results
-from csed.survey.table import ESCAPED, OK, as_text, escaped, needs_escapes
 
 FORMAT = 1
 UNITS = {"lookback": "yr", "edges": "yr", "probability": None}

@@ -8,7 +8,7 @@ from csed.cli.columns import aligned
 from csed.cli.options import add_output, check_output
 from csed.errors import InputError
 from csed.fitter import Fitter
-from csed.loaders import SUMMED_LIBRARY, load_library
+from csed.io.loaders import SUMMED_LIBRARY, load_library
 from csed.mocks.validation import validate
 from csed.models.flexible import no_members
 from csed.models.noise import Noise

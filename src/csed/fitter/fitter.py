@@ -4,14 +4,13 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-lazy from astropy.table import Table
 
 from csed.errors import CsedWarning, InputError, NoFitError
-from csed.loaders import DEFAULT_LIBRARY, SUMMED_LIBRARY, PathLike, load_filters, load_library
+from csed.io.loaders import DEFAULT_LIBRARY, SUMMED_LIBRARY, PathLike, load_filters, load_library
 from csed.models.conventions import Conventions
 from csed.models.library import Library
 from csed.photometry.bands import Filter
@@ -123,15 +122,15 @@ class Fitter:
         return {name: getattr(self, name) for name in _SETTINGS}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Fitter, **self._arguments()), ()
+        return partial(type(self), **self._arguments()), ()
 
-    def replace(self, **changes: Any) -> Fitter:
+    def replace(self, **changes: Any) -> Self:
         """A fitter like this one, but for the arguments given."""
         arguments = self._arguments()
         if "library" in changes or (not self.names_library and changes.keys() & {"exact", "refine"}):
             # Another library brings its own rules, but the cosmology stays.
             arguments |= {"library": None, "conventions": None, "cosmology": self.conventions.cosmology}
-        fitter = Fitter(**arguments | changes)
+        fitter = type(self)(**arguments | changes)
         if "library" not in changes:
             fitter.names_library = self.names_library
         return fitter
@@ -181,9 +180,3 @@ class Fitter:
         if np.any(np.abs(galaxy.flux) > MAX_SIGNAL_TO_NOISE * galaxy.error):
             raise NoFitError(f"an error is less than {1 / MAX_SIGNAL_TO_NOISE:g} of its flux")
         return self._method.fit(galaxy, redshift, distance, threads or self.threads)
-
-    def fit_catalog(self, catalog: Any, **options: Any) -> Table:
-        """Fit a catalogue, given as a path or a table: see `csed.survey.run.fit_catalog`."""
-        from csed.survey.run import fit_catalog
-
-        return fit_catalog(self, catalog, **options)

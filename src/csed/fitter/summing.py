@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from csed.inference.members import Members
-from csed.inference.pairs import Data
+from csed.inference.pairs import ScaledPhotometry
 from csed.models.conventions import Conventions
 from csed.models.library import Library
 from csed.photometry.bands import Filter
@@ -37,7 +37,7 @@ class Summing:
         fluxes = self._members.fluxes(redshift)
         pairs = self._members.pairs(fluxes.stars, fluxes.dust)
         per_jansky = self._conventions.jansky * distance**2
-        sums = pairs.sum(fluxes, Data.of(galaxy, per_jansky), self._exact, threads)
+        sums = pairs.sum(fluxes, ScaledPhotometry.of(galaxy, per_jansky), self._exact, threads)
         # An upper limit is a band with no signal.
         signal_to_noise = np.where(galaxy.upper_limit, 0, galaxy.flux / galaxy.error)
         return SummedPosterior(

@@ -7,7 +7,7 @@ import numpy as np
 lazy from scipy import special
 
 from csed.arrays import Bools, Floats, Ints
-from csed.inference.pairs import Data, Pairs, PairSums
+from csed.inference.pairs import Pairs, PairSums, ScaledPhotometry
 from csed.models.library import BandFluxes
 
 MAX_STEPS, TOLERANCE = 100, 1e-9  # of Newton's method; the second is in chi-squared
@@ -15,7 +15,12 @@ FIRST_TRIED = 32  # partners, the best of which rules out most of the others
 
 
 def draw_pairs(
-    pairs: Pairs, fluxes: BandFluxes, data: Data, sums: PairSums, count: int, random: np.random.Generator
+    pairs: Pairs,
+    fluxes: BandFluxes,
+    data: ScaledPhotometry,
+    sums: PairSums,
+    count: int,
+    random: np.random.Generator,
 ) -> tuple[Ints, Ints, Floats]:
     """The positions of the stellar and dust models of `count` pairs, in random order, and their best scales.
 
@@ -37,7 +42,7 @@ def draw_pairs(
 class _Comparison:
     """The data and the models in units of the errors, with the measurements apart from the limits."""
 
-    def __init__(self, fluxes: BandFluxes, data: Data) -> None:
+    def __init__(self, fluxes: BandFluxes, data: ScaledPhotometry) -> None:
         self._fluxes, self._error = fluxes, data.error
         self._measured, self._limited = (
             np.isfinite(data.flux) & (data.is_limit == kind) for kind in (False, True)

@@ -20,7 +20,7 @@ from csed.photometry.galaxy import Galaxy
 _per_thread = threading.local()
 
 
-class Data(NamedTuple):
+class ScaledPhotometry(NamedTuple):
     """Photometry in the models' units. The flux is NaN in a band that is not fitted."""
 
     flux: Floats
@@ -28,7 +28,7 @@ class Data(NamedTuple):
     is_limit: Bools
 
     @classmethod
-    def of(cls, galaxy: Galaxy, per_jansky: float) -> Data:
+    def of(cls, galaxy: Galaxy, per_jansky: float) -> ScaledPhotometry:
         """A galaxy's, if 1 Jy is this much in the models' units."""
         return cls(galaxy.flux * per_jansky, galaxy.error * per_jansky, galaxy.upper_limit)
 
@@ -209,7 +209,7 @@ class Pairs:
         """The positions of the dust models that pair with a stellar model."""
         return self._dust_order[slice(*self._partners[star])]
 
-    def sum(self, fluxes: BandFluxes, data: Data, exact: bool, threads: int = 1) -> PairSums:
+    def sum(self, fluxes: BandFluxes, data: ScaledPhotometry, exact: bool, threads: int = 1) -> PairSums:
         """Compare every pair with the data."""
         flux, error, is_limit = data
         if not hasattr(_per_thread, "workspace"):

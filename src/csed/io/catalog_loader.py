@@ -15,9 +15,9 @@ from csed.io import eazy, measurements, spellings, stated_units, text_tables
 from csed.io.columns import Column
 from csed.io.formats import declared_format
 from csed.io.layout import match_filter
+from csed.io.loaders import PathLike, load_filters
 from csed.io.mapping import load_mapping
 from csed.io.tables import read_table
-from csed.loaders import PathLike, load_filters
 from csed.models.conventions import Conventions
 from csed.photometry import text, units
 from csed.photometry.bands import Filter
@@ -26,7 +26,7 @@ from csed.photometry.cosmology import FlatCosmology
 from csed.photometry.filters import find_filter, is_cigale_name
 from csed.photometry.plausibility import suspect_input
 from csed.photometry.rules import CLASSIC, HIGHZ, RULES, TABLE, Rules
-lazy from csed.legacy import observations
+lazy from csed.io.magphys import observations
 
 FORMATS = ("table", "magphys", "eazy")
 LIMITS = ("cigale",)

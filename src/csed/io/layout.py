@@ -40,7 +40,7 @@ class BandColumns:
 
 
 @dataclass(frozen=True)
-class Layout:
+class CatalogLayout:
     """What a table's columns are.
 
     Attributes
@@ -72,7 +72,9 @@ def match_filter(column: str, filters: Sequence[Filter]) -> Filter | None:
     return found[0] if len(found) == 1 else None
 
 
-def find_layout(units: Mapping[str, Any], mapping: ColumnMapping, filters: Sequence[Filter] | None) -> Layout:
+def find_layout(
+    units: Mapping[str, Any], mapping: ColumnMapping, filters: Sequence[Filter] | None
+) -> CatalogLayout:
     """Give each column its part, or refuse with every column that may be photometry and has none.
 
     `units` has each column's own, or None. With `filters`, the bands are those; without, whichever the
@@ -119,7 +121,7 @@ def find_layout(units: Mapping[str, Any], mapping: ColumnMapping, filters: Seque
         "not used as the distance (a mapping file can name it)": distances,
         "not taken as bands, though they have errors (a mapping file can give them filters)": passed_over,
     }
-    return Layout(
+    return CatalogLayout(
         roles,
         tuple(filters),
         tuple(bands),

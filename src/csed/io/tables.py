@@ -15,7 +15,7 @@ from csed.arrays import Bools, Floats
 from csed.errors import CsedWarning, InputError
 from csed.io import eazy, measurements, spellings, stated_units
 from csed.io.columns import CellError, Column
-from csed.io.layout import BandColumns, Layout, find_layout, listed
+from csed.io.layout import BandColumns, CatalogLayout, find_layout, listed
 from csed.io.mapping import ColumnMapping
 from csed.io.sources import load_columns
 from csed.photometry import units
@@ -43,7 +43,7 @@ def read_table(
     deredden: bool = False,
     setup: eazy.Setup | None = None,
 ) -> Catalog:
-    """Read a file or a table in memory. `csed.catalog_loader.load_catalog` describes the arguments."""
+    """Read a file or a table in memory. `csed.io.catalog_loader.load_catalog` describes the arguments."""
     label = os.fspath(source) if isinstance(source, str | os.PathLike) else "the table"
     stated, unit = spellings.Names(mapping.roles.values()), unit or mapping.unit
 
@@ -75,10 +75,10 @@ def read_table(
 
 
 class _Reader:
-    """Reads the columns of a `Layout`, gathering `doubts` to warn of and `remarks` for the summary."""
+    """Reads the columns of a `CatalogLayout`, gathering `doubts` to warn of and `remarks` for the summary."""
 
     def __init__(
-        self, columns: Mapping[str, Column], layout: Layout, unit: str | None, doubts: list[str]
+        self, columns: Mapping[str, Column], layout: CatalogLayout, unit: str | None, doubts: list[str]
     ) -> None:
         self.columns, self.layout, self.general, self.doubts = columns, layout, unit, doubts
         self.roles = {role: columns[name] for role, name in layout.roles.items()}

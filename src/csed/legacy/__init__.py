@@ -1,1 +1,1 @@
-"""MAGPHYS's file formats and conventions."""
+"""MAGPHYS's programs, and the public readers and writers of the files that they use."""

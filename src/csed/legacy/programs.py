@@ -6,20 +6,21 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+lazy from astropy.cosmology import LambdaCDM
 
 from csed.errors import CsedWarning, InputError, NoFitError
 from csed.fitter import Fitter
-from csed.legacy import lbr, zlibs
-from csed.legacy.binary import BinaryFile, Model, open_binary
-from csed.legacy.binary_library import ENVIRONMENT, check_pair, stellar_table
-from csed.legacy.filters import read_entries, read_filters
-from csed.legacy.fitfile import format_fit
-from csed.legacy.lbr_library import MagnitudeLibrary
-from csed.legacy.observations import check_widths, read_rows, require_janskys
-from csed.legacy.output import check_name, write_files
-from csed.legacy.sedfile import SedWriter
-from csed.legacy.streams import StreamedSpectra
-from csed.legacy.versions import CLASSIC, NEARBY, MagphysCosmology, Version
+from csed.io.magphys import lbr, zlibs
+from csed.io.magphys.binary import BinaryFile, Model, open_binary
+from csed.io.magphys.binary_library import ENVIRONMENT, check_pair, stellar_table
+from csed.io.magphys.filters import read_entries, read_filters
+from csed.io.magphys.fitfile import format_fit
+from csed.io.magphys.lbr_library import MagnitudeLibrary
+from csed.io.magphys.observations import check_widths, read_rows, require_janskys
+from csed.io.magphys.output import check_name, write_files
+from csed.io.magphys.sedfile import SedWriter
+from csed.io.magphys.streams import StreamedSpectra
+from csed.io.magphys.versions import CLASSIC, NEARBY, MagphysCosmology, Version
 from csed.models.projection import Integrator
 from csed.photometry.catalog import MIN_REDSHIFT, Catalog
 from csed.photometry.cosmology import AstropyCosmology, Cosmology
@@ -60,8 +61,6 @@ def _cosmology(h0: float, omega: float, omega_lambda: float) -> Cosmology:
     """With any Omega_lambda MAGPHYS's universe is flat, and without it holds only matter."""
     if omega_lambda:
         return MagphysCosmology(h0, omega)
-    from astropy.cosmology import LambdaCDM
-
     return AstropyCosmology(LambdaCDM(h0, omega, 0))
 
 

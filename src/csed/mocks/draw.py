@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from csed.arrays import Floats, Ints
 from csed.errors import InputError
 from csed.inference.likelihood import whole_error
-from csed.loaders import PathLike, load_filters
+from csed.io.loaders import PathLike, load_filters
 from csed.mocks.population import Galaxies, Population
 from csed.models.library import Library
 from csed.models.parameters import Parameter

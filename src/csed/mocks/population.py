@@ -8,7 +8,7 @@ import numpy as np
 
 from csed.arrays import Bools, Floats, Ints
 from csed.errors import InputError, NoFitError
-from csed.loaders import PathLike, load_library
+from csed.io.loaders import PathLike, load_library
 from csed.models.histories import GYR
 from csed.models.library import Library
 from csed.models.mass_function import LOG_MASSES

@@ -1,9 +1,9 @@
 """Mock catalogues as tables: photometry that ``csed fit`` reads, and the truth beside it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from astropy.table import Table
 
 from csed.arrays import Floats
 from csed.errors import InputError
@@ -12,9 +12,6 @@ from csed.io.sources import load_columns
 from csed.io.spellings import has_role
 from csed.mocks.draw import Mocks
 from csed.posterior.times import FIRST, STEP
-
-if TYPE_CHECKING:
-    from astropy.table import Table
 
 FORMATS = {".fits": "fits", ".ecsv": "ascii.ecsv", ".vot": "votable", ".xml": "votable", ".csv": "ascii.csv"}
 PLAIN_TEXT = "ascii.commented_header"

@@ -22,7 +22,6 @@ from csed.models.recipe import Recipe
 from csed.models.sed_model import SEDModel
 from csed.models.stars import DrawnHistories, StellarPrior
 from csed.photometry.bands import Filter
-lazy from csed.models.builtin import open_library
 
 # The streams of variates that one seed gives.
 MEMBERS = 0
@@ -52,9 +51,8 @@ class BuiltLibrary:
         self.star_variates: Floats = self._arrays["stars.variates"]
         self.dust_variates: Floats = self._arrays["dust.variates"]
 
-    def __reduce__(self) -> tuple[Callable[[str], Any], tuple[str]]:
-        # By name, a shipped library is found in the cache of whichever machine unpickles it.
-        return open_library, (self.source,)
+    def __reduce__(self) -> tuple[Callable[..., Any], tuple[str | Path]]:
+        return BuiltLibrary, (self.folder,)
 
     def __repr__(self) -> str:
         return (

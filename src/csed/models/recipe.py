@@ -9,14 +9,14 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property
 from itertools import chain, combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 lazy from astropy import cosmology
 
 from csed.arrays import Floats
 from csed.errors import InputError
-from csed.models import igm, user_files
+from csed.models import igm
 from csed.models.attenuation import LAWS
 from csed.models.conventions import Conventions
 from csed.models.dust import EMISSION
@@ -71,6 +71,16 @@ DEFINITIONS = {
 }
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
+
+
+class UserFiles(Protocol):
+    """Reads the files that a recipe names."""
+
+    def read_populations(self, source: str | list[Any], folder: Path) -> Populations:
+        """Those that ``stars.populations`` names, with paths that start at `folder`."""
+
+    def read_histories(self, path: Path) -> HistoryTable:
+        """Those of ``history.file``."""
 
 
 @cache
@@ -145,11 +155,20 @@ class Recipe:
         Where its relative paths start.
     stored
         The `inputs` kept in a built library, so that it never needs the user's files again.
+    files
+        Reads those files, while a library is being built.
     """
 
     table: Mapping[str, Any]
     folder: Path = Path()
     stored: Mapping[str, Floats] = field(default_factory=dict)
+    files: UserFiles | None = None
+
+    @property
+    def _files(self) -> UserFiles:
+        if self.files is None:
+            raise InputError("a recipe that names files must be built first, with `csed library build`")
+        return self.files
 
     @cached_property
     def _top(self) -> Section:
@@ -308,7 +327,7 @@ class Recipe:
         if source == "bc03":
             populations = Populations.bc03(data)
         else:
-            populations = user_files.read_populations(source, self.folder)
+            populations = self._files.read_populations(source, self.folder)
         if "nebular" not in self._top:
             return populations.with_gas(escape_fraction)
         nebular = self._top.section("nebular").only({"log_u", "escape_fraction", *self._others("nebular")})
@@ -331,7 +350,7 @@ class Recipe:
         if history.table.get("family") != "table":
             return history.family({**HISTORIES, "table": HistoryTable}, LIMITS, ["age"])
         path = self.folder / history.only(["family", "file"]).get("file", str, "a path")
-        table = self._restored(HistoryTable, "histories") if self.stored else user_files.read_histories(path)
+        table = self._restored(HistoryTable, "histories") if self.stored else self._files.read_histories(path)
         return Family(table, {"choice": Prior(0, 1)}, ("choice",))
 
     def _bursts(self, oldest: float) -> Family | None:

@@ -8,9 +8,9 @@ import numpy as np
 
 from csed.arrays import Floats
 from csed.errors import CsedWarning, InputError
-from csed.legacy import band_names
-from csed.legacy.fitfile import FitFile, luminosity_per_jansky
-from csed.legacy.sedfile import SedFile, read_as_printed
+from csed.io.magphys import band_names
+from csed.io.magphys.fitfile import FitFile, luminosity_per_jansky
+from csed.io.magphys.sedfile import SedFile, read_as_printed
 from csed.photometry.bands import LIGHT_SPEED, Filter
 from csed.plots.sed import DUST, TOTAL, UNATTENUATED, Sed
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from csed.arrays import Floats, Ints
 from csed.inference.members import Members
-from csed.inference.pairs import Data, PairSums
+from csed.inference.pairs import PairSums, ScaledPhotometry
 from csed.models.library import Emission, Models
 from csed.models.parameters import Parameter
 from csed.posterior.percentiles import LEVELS, percentile_positions
@@ -84,7 +84,7 @@ class SummedPosterior(Posterior):
     def draws(self) -> Samples:
         fluxes = self.members.fluxes(self.redshift)
         pairs = self.members.pairs(fluxes.stars, fluxes.dust)
-        data = Data.of(self.galaxy, self.conventions.jansky * self.distance**2)
+        data = ScaledPhotometry.of(self.galaxy, self.conventions.jansky * self.distance**2)
         star, dust, mass = draw_pairs(pairs, fluxes, data, self.sums, DRAWS, np.random.default_rng(0))
         with np.errstate(divide="ignore"):
             values = {

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from csed.errors import CsedWarning, InputError
-from csed.loaders import DEFAULT_LIBRARY, SUMMED_LIBRARY
+from csed.io.loaders import DEFAULT_LIBRARY, SUMMED_LIBRARY
 from csed.photometry.catalog import Catalog
 from csed.photometry.rules import RULES, Reading
 from csed.survey.folder import Folder

@@ -17,13 +17,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csed.errors import CsedWarning, InputError
+from csed.io.results.table import OK, as_text, read_header, read_table
 from csed.survey.batches import WHOLE, Shard
 from csed.survey.checkpoints import Checkpoints
 from csed.survey.inputs import RUN, Inputs
 from csed.survey.ledger import Ledger
 from csed.survey.locks import Locks
 from csed.survey.products import Ragged
-from csed.survey.table import OK, as_text, read_header, read_table
 
 
 class Folder:

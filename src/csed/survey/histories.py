@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,10 +17,7 @@ from csed.posterior.sfh import BAND, StarFormationHistory, best_model, summarise
 from csed.posterior.summed import SummedPosterior
 from csed.posterior.times import Times
 from csed.survey.products import Field, Product
-
-if TYPE_CHECKING:
-    from csed.fitter import Fitter
-    from csed.survey.results import Results
+lazy from csed.fitter import Fitter
 
 CURVES = ("p16", "p50", "p84", "probability", "best")
 WEIGHTS = {
@@ -88,7 +85,20 @@ def _weights(posterior: Posterior, models: Ensemble) -> dict[str, Any]:
     return {"index": [], "variates": models.variates, **common, **best}
 
 
-def stored_history(results: Results, row: int, *grid: Any, **options: Any) -> StarFormationHistory:
+class StoredRun(Protocol):
+    """What a history needs of `Results`."""
+
+    @property
+    def arrays(self) -> Mapping[str, Any]: ...
+    @property
+    def table(self) -> Any: ...
+    @property
+    def fitter(self) -> Fitter: ...
+    @property
+    def is_refined(self) -> bool: ...
+
+
+def stored_history(results: StoredRun, row: int, *grid: Any, **options: Any) -> StarFormationHistory:
     """The history of one row of a run: as stored, or redone from its weights with other options."""
     arrays = results.arrays
     if "sfh_universe_age" not in arrays:
@@ -109,7 +119,7 @@ def stored_history(results: Results, row: int, *grid: Any, **options: Any) -> St
     return StarFormationHistory(times, dict(zip(BAND, band, strict=True)), probability, best_sfr)
 
 
-def _ensembles(results: Results, row: int) -> tuple[Ensemble, Ensemble]:
+def _ensembles(results: StoredRun, row: int) -> tuple[Ensemble, Ensemble]:
     """All the models of a row, and the best."""
     index, probability, mass, variates, (best_index,), (best_mass,) = (
         np.array(results.arrays[name][row]) for name in WEIGHTS

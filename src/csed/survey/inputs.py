@@ -5,26 +5,25 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from csed import __version__
 from csed.errors import InputError
 from csed.files import atomic
+from csed.io.results.columns import Column
+from csed.io.results.table import FORMAT, Layout, Metadata, check_format
 from csed.models.parameters import Parameter
 from csed.photometry.bands import Calibration, Filter
 from csed.photometry.catalog import Catalog, row_label
 from csed.photometry.cosmology import AstropyCosmology, Cosmology, FlatCosmology
 from csed.photometry.galaxy import Galaxy
-from csed.survey.columns import Column
 from csed.survey.job import Arrays, Job
 from csed.survey.products import Field
-from csed.survey.table import FORMAT, Layout, Metadata, check_format
-lazy from csed.models.builtin import shipped_name
-
-if TYPE_CHECKING:
-    from csed.fitter import Fitter
+lazy from csed.fitter import Fitter
+lazy from csed.io.libraries.builtin import shipped_name
+lazy from csed.io.loaders import load_conventions, load_library
 
 VERSION = "csed version"
 RUN = "run.json"
@@ -188,13 +187,10 @@ class Inputs:
             return given
         return shipped_name(self.settings["library"]) or given
 
-    def fitter(self, library: Any = None) -> Fitter:
+    def fitter[Kind: Fitter](self, kind: type[Kind], library: Any = None) -> Kind:
         """The fitter again, with its library from where it was or from `library`."""
-        from csed.fitter import Fitter
-        from csed.loaders import load_conventions, load_library
-
         library = load_library(self.library_for(self.sources["library"] if library is None else library))
-        fitter = Fitter(
+        fitter = kind(
             self.filters,
             library,
             exact=self.settings["exact"],

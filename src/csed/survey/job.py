@@ -8,21 +8,20 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from csed.arrays import Ints
 from csed.errors import InputError, NoFitError
+from csed.io.results.columns import BEST_DRAW, BEST_PAIR
+from csed.io.results.table import OK, Layout, Records, Row
 from csed.photometry.catalog import Catalog
-from csed.survey.columns import BEST_DRAW, BEST_PAIR, fit_columns
+from csed.survey.columns import fit_columns
 from csed.survey.products import Field, Product
-from csed.survey.table import OK, Layout, Records, Row
-
-if TYPE_CHECKING:
-    from csed.fitter import Fitter
-    from csed.posterior.posterior import Posterior
+lazy from csed.fitter import Fitter
+lazy from csed.posterior.posterior import Posterior
 
 # A batch is cut short at either limit. Fits differ a thousandfold in cost, so no count of galaxies could
 # bound both the work that a kill loses and the memory that their products take.

@@ -1,51 +1,29 @@
-"""Writing a galaxy's ``.fit`` and ``.sed``, for ``fit_sed`` and for ``csed fit --legacy``."""
+"""The ``.fit`` and ``.sed`` files that ``csed fit --legacy`` writes for each galaxy."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from csed import __version__
 from csed.arrays import Floats
 from csed.errors import InputError
-from csed.legacy import text
-from csed.legacy.binary_library import BinaryLibrary
-from csed.legacy.export import AsMagphys
-from csed.legacy.fitfile import format_fit
-from csed.legacy.mass_to_light import mass_to_light
-from csed.legacy.sedfile import SedWriter
-from csed.legacy.versions import HIGHZ, Version, version_of
+from csed.io.magphys.binary_library import BinaryLibrary
+from csed.io.magphys.export import AsMagphys
+from csed.io.magphys.fitfile import format_fit
+from csed.io.magphys.output import check_name
+from csed.io.magphys.sedfile import SedWriter
+from csed.io.magphys.versions import HIGHZ, Version, version_of
 from csed.models.conventions import Conventions
 from csed.models.library import Library
+from csed.models.mass_to_light import mass_to_light
 from csed.photometry.catalog import Catalog
 from csed.posterior.posterior import Posterior
-
-if TYPE_CHECKING:
-    from csed.survey.ledger import Ledger
-    from csed.survey.products import Field
+lazy from csed.survey.ledger import Ledger
+lazy from csed.survey.products import Field
 
 NOTE = "magphys_files.txt"
-_LONGEST_NAME = 255 - len(".fit")  # bytes
-
-
-def check_name(name: str, where: str) -> None:
-    """Refuse a galaxy's name that would not make a file of its own in the output folder."""
-    if not name or name[0] == "." or "/" in name or "\\" in name or not name.isprintable():
-        raise InputError(
-            f"{where}: the name {name[:60]!r} is no safe file name: it must not be empty, start with a dot, "
-            "or hold a slash or a control character"
-        )
-    if len(name.encode()) > _LONGEST_NAME:
-        raise InputError(f"{where}: the name {name[:60]!r}... is too long for a file name")
-
-
-def write_files(folder: Path, name: str, fit: bytes, sed: bytes | None) -> None:
-    """Write the ``.sed`` last, since job scripts take it to mean that the galaxy is done."""
-    text.write(folder / f"{name}.fit", fit)
-    if sed is not None:
-        text.write(folder / f"{name}.sed", sed)
 
 
 @dataclass(frozen=True, eq=False)

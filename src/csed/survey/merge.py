@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from csed.arrays import Bools, Ints
 from csed.errors import InputError
+from csed.io.results.table import RowFormat, TableWriter, scatter
 from csed.survey.batches import owners
 from csed.survey.checkpoints import Checkpoints
 from csed.survey.folder import Folder, flush
 from csed.survey.inputs import Inputs
 from csed.survey.products import Field
 from csed.survey.report import Summary
-from csed.survey.table import RowFormat, TableWriter, scatter
 
 
 def merge(folder: Folder, inputs: Inputs) -> Summary:

@@ -3,17 +3,15 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from csed.arrays import Ints
-from csed.survey.columns import Column
-
-if TYPE_CHECKING:
-    from csed.photometry.catalog import Catalog
-    from csed.posterior.posterior import Posterior
+from csed.io.results.columns import Column
+lazy from csed.photometry.catalog import Catalog
+lazy from csed.posterior.posterior import Posterior
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from csed.arrays import Floats
+from csed.io.results.table import OK, Records
 from csed.photometry.plausibility import suspect_units
 from csed.survey.job import Part
-from csed.survey.table import OK, Records
 
 LOG_SECONDS = 30.0
 LIKELY_NUCLEUS = 0.9  # a p_agn that galaxies without one seldom reach

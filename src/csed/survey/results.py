@@ -4,13 +4,15 @@ import os
 import warnings
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from astropy.table import Table
 
 from csed.arrays import Ints
 from csed.errors import CsedWarning, InputError, NoFitError
+from csed.io.results.table import OK, as_text, is_as_written, read_header, read_table
 from csed.photometry.bands import Filter
 from csed.photometry.galaxy import Galaxy
 from csed.posterior.posterior import samples_table
@@ -19,14 +21,10 @@ from csed.survey.identity import stored_rows
 from csed.survey.inputs import Inputs
 from csed.survey.products import Ragged
 from csed.survey.samples import PREFIX
-from csed.survey.table import OK, as_text, is_as_written, read_header, read_table
-
-if TYPE_CHECKING:
-    from astropy.table import Table
-
-    from csed.fitter import Fitter
-    from csed.posterior.posterior import Posterior
-    from csed.posterior.sfh import StarFormationHistory
+lazy from csed.posterior.posterior import Posterior
+lazy from csed.posterior.sfh import StarFormationHistory
+lazy from csed.survey.fitter import Fitter
+lazy from csed.survey.histories import stored_history
 
 
 def read_results(folder: str | os.PathLike[str], library: Any = None) -> Results:
@@ -108,7 +106,7 @@ class Results:
     @cached_property
     def fitter(self) -> Fitter:
         """A fitter like the one that made them. Raises `InputError` if its library has changed."""
-        return self._inputs.fitter(self._library)
+        return self._inputs.fitter(Fitter, self._library)
 
     def rows(self, id: str) -> list[int]:
         """The rows that have this id: more than one if the catalogue repeats it."""
@@ -121,13 +119,11 @@ class Results:
         """The photometry of one row, as it was fitted."""
         return self._inputs.galaxy(self.catalog_rows[row])
 
-    def sfh(self, row: int, *grid: Any, **options: Any) -> "StarFormationHistory":  # noqa: UP037
+    def sfh(self, row: int, *grid: Any, **options: Any) -> StarFormationHistory:
         """One row's history: as stored, or redone with the options of `Posterior.sfh`."""
-        from csed.survey.histories import stored_history
-
         return stored_history(self, row, *grid, **options)
 
-    def samples(self, row: int) -> "Table":  # noqa: UP037
+    def samples(self, row: int) -> Table:
         """One row's stored joint draws, as `Posterior.samples` gave them."""
         if "samples" not in self.settings:
             raise InputError("this run stored no samples: fit with --samples N, or use refit(row).samples()")
@@ -135,7 +131,7 @@ class Results:
         parameters = self._inputs.layout.parameters
         return samples_table(parameters, [self.arrays[PREFIX + each.name][row] for each in parameters])
 
-    def refit(self, row: int) -> "Posterior":  # noqa: UP037
+    def refit(self, row: int) -> Posterior:
         """Fit one row again, for what the table does not hold. Raises `NoFitError` if it had no fit."""
         galaxy, stored = self.galaxy(row), self._fitted(row)
         posterior = self.fitter.fit_galaxy(galaxy)

@@ -7,13 +7,15 @@ from concurrent.futures import Executor
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from astropy.table import Table
 
 from csed.arrays import Ints
-from csed.catalog_loader import load_catalog
 from csed.errors import CsedWarning, InputError
+from csed.io.catalog_loader import load_catalog
+from csed.io.results.table import as_table, read_table
 from csed.photometry.catalog import Catalog
 from csed.survey import earlier
 from csed.survey.batches import WHOLE, Shard, fit_batches
@@ -26,18 +28,13 @@ from csed.survey.merge import merge
 from csed.survey.products import Product
 from csed.survey.report import Summary, say, with_progress
 from csed.survey.samples import StoredSamples
-from csed.survey.table import as_table, read_table
-
-if TYPE_CHECKING:
-    from astropy.table import Table
-
-    from csed.fitter import Fitter
+lazy from csed.fitter import Fitter
 
 BATCH_FOR_THREAD = 128
 
 
 def fit_catalog(
-    fitter: "Fitter",  # noqa: UP037
+    fitter: Fitter,
     catalog: Any,
     *,
     executor: Executor | None = None,
@@ -50,7 +47,7 @@ def fit_catalog(
     products: Sequence[Product] = (),
     progress: bool = False,
     **reading: Any,
-) -> "Table":  # noqa: UP037
+) -> Table:
     """Fit every galaxy of a catalogue.
 
     Parameters
@@ -74,7 +71,7 @@ def fit_catalog(
     progress
         Whether to show it.
     **reading
-        How to read the catalogue: see `csed.catalog_loader.load_catalog`.
+        How to read the catalogue: see `csed.io.catalog_loader.load_catalog`.
 
     Returns
     -------
@@ -121,7 +118,7 @@ def fit_catalog(
 
 
 def stored_products(
-    fitter: "Fitter",  # noqa: UP037
+    fitter: Fitter,
     sfh: bool,
     keep_weights: bool,
     samples: int | None,

@@ -3,12 +3,14 @@
 import os
 import shutil
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from csed.arrays import Floats
 from csed.errors import InputError
+from csed.io.libraries import user_files
 from csed.models import store
 from csed.models.built import DUST, MEMBERS, STARS, BuiltLibrary
 from csed.models.flexible import FlexibleLibrary
@@ -41,7 +43,7 @@ def build_library(
     """
     out = Path(out).resolve()
     replaced = _replaced(out, overwrite)
-    parsed = read_recipe(recipe)
+    parsed = replace(read_recipe(recipe), files=user_files)
     out.parent.mkdir(parents=True, exist_ok=True)
     scratch = out.with_name(f".{out.name}.{os.urandom(8).hex()}.part")
     try:

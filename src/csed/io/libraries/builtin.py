@@ -2,9 +2,11 @@
 
 import os
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 lazy import filelock
 
@@ -14,7 +16,14 @@ from csed.models import store
 from csed.models.built import BuiltLibrary, digest
 from csed.models.flexible import FlexibleLibrary
 from csed.models.recipe import SHIPPED, read_recipe, shipped_recipe, shipped_versions
-lazy from csed.models.build import build_library
+lazy from csed.io.libraries.build import build_library
+
+
+class ShippedLibrary(BuiltLibrary):
+    """One that is pickled by name, and so is found in the cache of whichever machine unpickles it."""
+
+    def __reduce__(self) -> tuple[Callable[..., Any], tuple[str]]:
+        return open_library, (self.source,)
 
 
 def is_library(source: str | os.PathLike[str]) -> bool:
@@ -48,14 +57,14 @@ def _cached(name: str, cache: Path) -> BuiltLibrary | FlexibleLibrary:
     table = recipe.table
     folder = cache / f"{table['name']}-v{table['version']}-{digest(table)[:8]}-format{store.FORMAT}"
     with suppress(store.DamagedError):
-        return BuiltLibrary(folder, name)
+        return ShippedLibrary(folder, name)
 
     try:
         cache.mkdir(parents=True, exist_ok=True)
         # Of many jobs that start at once, one builds; the others wait here, and then find its library.
         with filelock.FileLock(cache / f".{folder.name}.lock"):
             with suppress(store.DamagedError):
-                return BuiltLibrary(folder, name)
+                return ShippedLibrary(folder, name)
             for remains in (folder, *cache.glob(f".{folder.name}.*.part")):
                 shutil.rmtree(remains, ignore_errors=True)
             build_library(name, folder)
@@ -63,4 +72,4 @@ def _cached(name: str, cache: Path) -> BuiltLibrary | FlexibleLibrary:
         raise InputError(
             f"cannot build the library {name} in {cache} ({error}): set CSED_CACHE to a writable folder"
         ) from None
-    return BuiltLibrary(folder, name)
+    return ShippedLibrary(folder, name)

@@ -15,9 +15,9 @@ import numpy as np
 
 from csed.arrays import Floats
 from csed.errors import InputError
-from csed.legacy.columns import BURST_FRACTIONS, DUST_PARAMETERS, MEAN_RATES, WINDOWS, Table, dust_totals
-from csed.legacy.records import MARKER, marker, record
-from csed.legacy.versions import CLASSIC, HIGHZ, Version
+from csed.io.magphys.columns import BURST_FRACTIONS, DUST_PARAMETERS, MEAN_RATES, WINDOWS, Table, dust_totals
+from csed.io.magphys.records import MARKER, marker, record
+from csed.io.magphys.versions import CLASSIC, HIGHZ, Version
 
 # The items of each model's first record. MAGPHYS reads those named "_" and makes no use of them.
 _STELLAR = [
@@ -44,7 +44,7 @@ class Model:
     Attributes
     ----------
     fields
-        Its parameters, by the names of `csed.legacy.columns`.
+        Its parameters, by the names of `csed.io.magphys.columns`.
     spectra
         L_lambda in Lsun/Å, with a column for the dust, or for the attenuated and the unattenuated stars.
     history

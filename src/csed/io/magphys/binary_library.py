@@ -12,11 +12,11 @@ import numpy as np
 
 from csed.arrays import Bools, Floats
 from csed.errors import InputError
-from csed.legacy import lbr, zlibs
-from csed.legacy.binary import BinaryFile, Model, open_binary
-from csed.legacy.columns import Table, dust_models, stellar_models
-from csed.legacy.fingerprint import fingerprint
-from csed.legacy.streams import StoredHistories, StreamedSpectra, locate
+from csed.io.magphys import lbr, zlibs
+from csed.io.magphys.binary import BinaryFile, Model, open_binary
+from csed.io.magphys.columns import Table, dust_models, stellar_models
+from csed.io.magphys.fingerprint import fingerprint
+from csed.io.magphys.streams import BinaryHistories, StreamedSpectra, locate
 from csed.models.conventions import Conventions
 from csed.models.library import Emission, Projector, reported
 from csed.models.parameters import Parameter
@@ -100,7 +100,7 @@ class BinaryLibrary:
             starlight,
             StreamedSpectra([dust]),
             partial(starlight.spectrum, column=1),
-            StoredHistories(stars, self._stellar_table["mstar"]),
+            BinaryHistories(stars, self._stellar_table["mstar"]),
         )
 
     @property

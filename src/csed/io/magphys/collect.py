@@ -11,12 +11,12 @@ import numpy as np
 
 from csed.arrays import Floats
 from csed.errors import InputError
-from csed.legacy.fit_layout import BLOCKS
-from csed.legacy.fitfile import FitFile, read_fit
+from csed.io.magphys.fit_layout import BLOCKS
+from csed.io.magphys.fitfile import FitFile, read_fit
+from csed.io.results.table import ESTIMATES, Layout, Records, Row
 from csed.models.parameters import PARAMETERS
 from csed.posterior.goodness import chi2_limit
 from csed.posterior.posterior import DETECTION_SIGMA
-from csed.survey.table import ESTIMATES, Layout, Records, Row
 
 _CHUNK = 10_000  # rows that are held as Python objects
 # The Fortran's first and last fine bins, as they are printed. It piles into them whatever lies beyond.

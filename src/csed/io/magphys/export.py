@@ -11,9 +11,9 @@ import numpy as np
 from csed.arrays import Floats
 from csed.errors import InputError
 from csed.files import atomic
-from csed.legacy.binary import Model, write_binary
-from csed.legacy.columns import MEAN_RATES, WINDOWS
-from csed.legacy.versions import CLASSIC
+from csed.io.magphys.binary import Model, write_binary
+from csed.io.magphys.columns import MEAN_RATES, WINDOWS
+from csed.io.magphys.versions import CLASSIC
 from csed.models.library import Emission, Library, Models
 
 FILE_NAMES = ("OptiLIB_bc03.bin", "OptiLIBis_bc03.bin", "InfraredLIB.bin")

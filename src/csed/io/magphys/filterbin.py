@@ -8,8 +8,8 @@ import numpy as np
 
 from csed.arrays import Floats
 from csed.errors import InputError
-from csed.legacy import text
-from csed.legacy.records import record
+from csed.io.magphys import text
+from csed.io.magphys.records import record
 
 LABEL_WIDTHS = (64, 75)
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from csed.errors import CsedWarning, InputError
-from csed.legacy import text
-from csed.legacy.filterbin import Curve, read_filterbin
-from csed.legacy.standard_ids import STANDARD_IDS
+from csed.io.magphys import text
+from csed.io.magphys.filterbin import Curve, read_filterbin
+from csed.io.magphys.standard_ids import STANDARD_IDS
 from csed.photometry.bands import Calibration, Filter
 from csed.photometry.text import number
 

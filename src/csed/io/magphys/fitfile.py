@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from csed.arrays import Bools, Floats, Ints
 from csed.errors import InputError
-from csed.legacy import band_names, text
-from csed.legacy.fit_layout import (
+from csed.io.magphys import band_names, text
+from csed.io.magphys.fit_layout import (
     BEST_FIT,
     BEST_TITLES,
     BLOCKS,
@@ -25,12 +24,10 @@ from csed.legacy.fit_layout import (
     Dialect,
     parameter_name,
 )
-from csed.legacy.versions import HIGHZ, LUMINOSITY_PER_JANSKY, NEARBY, MagphysCosmology, Version
+from csed.io.magphys.versions import HIGHZ, LUMINOSITY_PER_JANSKY, NEARBY, MagphysCosmology, Version
 from csed.posterior.percentiles import percentile_positions
-
-if TYPE_CHECKING:
-    from csed.photometry.catalog import Catalog
-    from csed.posterior.posterior import Posterior
+lazy from csed.photometry.catalog import Catalog
+lazy from csed.posterior.posterior import Posterior
 
 _FIRST_LINE = b"# OBSERVED FLUXES (and errors):"
 _DISTRIBUTIONS = b"# MARGINAL PDF HISTOGRAMS FOR EACH PARAMETER......\n"

@@ -9,16 +9,16 @@ import numpy as np
 
 from csed.arrays import Bools, Floats
 from csed.errors import CsedWarning, InputError
-from csed.legacy import text
-from csed.legacy.columns import BURST_FRACTIONS, DUST_PARAMETERS, MEAN_RATES, WINDOWS, Table
-from csed.legacy.versions import CLASSIC, HIGHZ, VERSIONS, ZERO_POINT, Version
+from csed.io.magphys import text
+from csed.io.magphys.columns import BURST_FRACTIONS, DUST_PARAMETERS, MEAN_RATES, WINDOWS, Table
+from csed.io.magphys.versions import CLASSIC, HIGHZ, VERSIONS, ZERO_POINT, Version
 from csed.photometry.bands import Filter
 
 _NAME_WIDTH = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class LbrLayout:
     """One of the four kinds of ``.lbr`` file.
 
     Attributes
@@ -69,8 +69,8 @@ _STAR_TITLES = "#    index" + _titles(
 _DUST = dict.fromkeys(DUST_PARAMETERS, "F10.3") | {"mdust": "E12.3"}
 
 STELLAR = {
-    "classic": Layout(CLASSIC, False, _STARS, _STAR_TITLES),
-    "highz": Layout(
+    "classic": LbrLayout(CLASSIC, False, _STARS, _STAR_TITLES),
+    "highz": LbrLayout(
         HIGHZ,
         False,
         _STARS | {"av": "F10.4", "lh": "E10.2", "lk": "E10.2"},
@@ -79,13 +79,13 @@ STELLAR = {
     ),
 }
 DUST = {
-    "classic": Layout(
+    "classic": LbrLayout(
         CLASSIC,
         True,
         _DUST,
         "#      fmu" + _titles("xi_C^ISM T_W^BC T_C^ISM xi_PAH^BC xi_MIR^BC xi_W^BC") + _titles("Mdust", 12),
     ),
-    "highz": Layout(
+    "highz": LbrLayout(
         HIGHZ,
         True,
         {"index": "I10", **_DUST, "qir": "F10.3", "lir": "E12.3", "lfir": "E12.3"}
@@ -114,7 +114,7 @@ def flux_as_printed(flux: Floats) -> Floats:
 
 
 def write_lbr(
-    path: Path, layout: Layout, table: Table, bands: Sequence[str], flux: Floats, preamble: str = ""
+    path: Path, layout: LbrLayout, table: Table, bands: Sequence[str], flux: Floats, preamble: str = ""
 ) -> None:
     """Write the models of `table`, with their `flux` of shape (bands, models) in Lsun/Hz."""
     magnitudes = np.where(flux <= 0, layout.dark, _magnitudes(flux))
@@ -124,7 +124,7 @@ def write_lbr(
     text.write(path, f"{preamble}{layout.titles}    ".encode() + names + b"\n" + body)
 
 
-def read_header(path: Path) -> tuple[Layout, list[str]]:
+def read_header(path: Path) -> tuple[LbrLayout, list[str]]:
     """The layout of a file, and the names of its bands."""
     with path.open("rb") as file:
         lines = [file.readline(100_000) for _ in range(2)]
@@ -136,7 +136,7 @@ def read_header(path: Path) -> tuple[Layout, list[str]]:
     raise InputError(f"{path}: the header is not that of a classic or a high-z .lbr file")
 
 
-def _bands_in(path: Path, names: list[str], layout: Layout, filters: Sequence[Filter], z: float) -> Bools:
+def _bands_in(path: Path, names: list[str], layout: LbrLayout, filters: Sequence[Filter], z: float) -> Bools:
     """Which of `filters` the columns of a file stand for."""
     short = np.array(text.split_names(text.names_field([f.name for f in filters], _NAME_WIDTH), _NAME_WIDTH))
     # The name has the redshift to four decimals. Where that leaves a band's class open, the header decides.
@@ -154,7 +154,7 @@ def _bands_in(path: Path, names: list[str], layout: Layout, filters: Sequence[Fi
 
 
 def read_lbr(
-    path: Path, layout: Layout, filters: Sequence[Filter], redshift: float
+    path: Path, layout: LbrLayout, filters: Sequence[Filter], redshift: float
 ) -> tuple[Table, Bools, Floats]:
     """Read a file that was made for `filters` at `redshift`.
 

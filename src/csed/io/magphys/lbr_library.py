@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from csed.errors import InputError
-from csed.legacy import lbr, zlibs
-from csed.legacy.columns import dust_models, stellar_models
-from csed.legacy.fingerprint import fingerprint
-from csed.legacy.versions import Version
+from csed.io.magphys import lbr, zlibs
+from csed.io.magphys.columns import dust_models, stellar_models
+from csed.io.magphys.fingerprint import fingerprint
+from csed.io.magphys.versions import Version
 from csed.models.conventions import Conventions
 from csed.models.library import BandFluxes, Projector, reported
 from csed.models.parameters import Parameter
@@ -55,7 +55,7 @@ class MagnitudeLibrary:
         return reported(stellar_models(stars), dust_models(dust))
 
     @property
-    def _layouts(self) -> tuple[lbr.Layout, lbr.Layout]:
+    def _layouts(self) -> tuple[lbr.LbrLayout, lbr.LbrLayout]:
         return lbr.STELLAR[self.version.name], lbr.DUST[self.version.name]
 
     def projector(self, filters: Sequence[Filter], conventions: Conventions, threads: int) -> Projector:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from csed.errors import InputError
-from csed.legacy import lbr
-from csed.legacy.binary import open_binary
-from csed.legacy.binary_library import BinaryLibrary, check_pair
-from csed.legacy.lbr_library import MagnitudeLibrary
+from csed.io.magphys import lbr
+from csed.io.magphys.binary import open_binary
+from csed.io.magphys.binary_library import BinaryLibrary, check_pair
+from csed.io.magphys.lbr_library import MagnitudeLibrary
 from csed.models.library import Library
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from csed.arrays import Floats
 from csed.errors import CsedWarning, InputError
 from csed.io import stated_units
-from csed.legacy import text
+from csed.io.magphys import text
 from csed.photometry.text import number
 
 

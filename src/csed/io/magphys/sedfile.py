@@ -11,9 +11,9 @@ import numpy as np
 
 from csed.arrays import Floats, Ints
 from csed.errors import CsedWarning, InputError
-from csed.legacy import text
-from csed.legacy.binary import Model
-from csed.legacy.versions import HIGHZ, Version
+from csed.io.magphys import text
+from csed.io.magphys.binary import Model
+from csed.io.magphys.versions import HIGHZ, Version
 
 _DARK = -99.0  # log10 of no light
 _FIRST_LINE = b" #...Main parameters of this model:"

@@ -9,7 +9,7 @@ import numpy as np
 
 from csed.arrays import Floats, Ints
 from csed.errors import InputError
-from csed.legacy.binary import BinaryFile
+from csed.io.magphys.binary import BinaryFile
 
 _MODELS_PER_READ = 96
 # Neighbouring redshifts cover nearly the same wavelengths, so a few of them make one matrix product.
@@ -90,7 +90,7 @@ def _products(weights: Floats) -> Iterator[tuple[slice, int, slice, Floats]]:
 
 
 @dataclass(frozen=True, eq=False)
-class StoredHistories:
+class BinaryHistories:
     """The star formation histories of `files`, each divided by its `mass`. See `Histories`.
 
     A stored rate is the mean over the step that ends at its time, the first step starting at formation.

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from csed.arrays import Floats, Ints
 from csed.errors import InputError
 from csed.files import atomic
-from csed.legacy import _text
+from csed.io.magphys import _text
 
 _DESCRIPTOR = re.compile(r"(\d*)([IFE])(\d+)(?:\.(\d+))?(?:E(\d))?")
 _FIELD = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^\s,;]*))\s*[,;]?""")

@@ -7,7 +7,7 @@ import numpy as np
 
 from csed.arrays import Floats
 from csed.errors import InputError, NoFitError
-from csed.legacy import text
+from csed.io.magphys import text
 from csed.photometry.text import number
 
 GRID_STEP = float(np.float32(0.01))

@@ -11,21 +11,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 lazy from astropy.io import fits
+lazy from astropy.table import Table
 
 from csed import __version__
 from csed.arrays import Ints
 from csed.errors import InputError
+from csed.io.results.columns import BASIC, BEST_PAIR, Column
 from csed.models.parameters import Parameter
 from csed.photometry.bands import Filter
-from csed.survey.columns import BASIC, BEST_PAIR, Column
-
-if TYPE_CHECKING:
-    from astropy.table import Table
 
 FORMAT = 2
 OK = "ok"

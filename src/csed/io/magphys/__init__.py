@@ -1,0 +1,1 @@
+"""MAGPHYS's file formats, its conventions, and the libraries that its files hold."""
