@@ -96,6 +96,7 @@ class BandModel:
             if band.line
         ]
         self._counts_at = cache(self._try_counts)
+        self._at_rest = cache(partial(self._project, 0.0))
         self._quadrature = lru_cache(8)(partial(Quadrature.of, filters))
 
     def counts(self, low: float, high: float) -> tuple[int, ...]:
@@ -106,16 +107,22 @@ class BandModel:
 
     def at(self, redshift: float, counts: tuple[int, ...] | None = None) -> BandTables:
         """The tables at a redshift, by default with as few nodes as will do there."""
-        model, templates, shift = self.model, self.model.templates, 0.0 if self.rest_frame else redshift
+        counts = counts or self.counts(redshift, redshift)
+        if self.rest_frame:
+            return replace(self._at_rest(counts), redshift=redshift)
+        return self._project(redshift, counts)
+
+    def _project(self, shift: float, counts: tuple[int, ...]) -> BandTables:
+        model, templates = self.model, self.model.templates
         if reason := self._coverage.fault(shift):
             raise NoFitError(reason)
-        bands = self._quadrature(counts or self.counts(redshift, redshift))
+        bands = self._quadrature(counts)
         sees_stars, sees_dust = model.conventions.band_classes(self.filters, shift)
         sizes, units = np.diff(bands.ends), self.units[: len(self.filters)]
         weights = np.zeros((bands.ends[-1], len(templates.wavelength)), np.float32)
         weights[:, : len(STELLAR_WAVELENGTH)] = bands.weights(STELLAR_WAVELENGTH, shift)
         if model.conventions.igm and not self.rest_frame:
-            weights[:, : len(STELLAR_WAVELENGTH)] *= model.conventions.igm(STELLAR_WAVELENGTH, redshift)
+            weights[:, : len(STELLAR_WAVELENGTH)] *= model.conventions.igm(STELLAR_WAVELENGTH, shift)
         wavelength, observed = (
             np.exp(bands.log_wavelength) / (1 + shift),
             np.full(len(weights), not self.rest_frame),
@@ -140,7 +147,7 @@ class BandModel:
             dust = self._quadrature(tuple(sees_dust.astype(int).tolist()), dust=True)
             dust_weights[sees_dust] = dust.weights(model.dust.wavelength, shift) / units[sees_dust, None]
         return BandTables(
-            redshift,
+            shift,
             replace(summed, lyman_alpha=summed.lyman_alpha * lyman_alpha_transmission(shift)),
             len(all_nodes) + np.concatenate([bands.ends, bands.ends[-1] + np.arange(1, 4)]),
             np.concatenate([0 * all_nodes, observed, 0 * range_nodes]),
