@@ -70,4 +70,5 @@ def read(arguments: argparse.Namespace, conventions: Conventions | None, *, curv
         spare_columns=arguments.spare_columns or bool(getattr(arguments, "legacy", False)),
         translate=arguments.translate,
         filter_res=arguments.filter_res,
+        keep_columns=getattr(arguments, "keep_columns", ()),
     )

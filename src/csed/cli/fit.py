@@ -9,10 +9,12 @@ from contextlib import contextmanager
 from functools import partial
 
 from csed.cli import catalog_options
+from csed.cli.options import names
 from csed.errors import InputError
 from csed.fitter import Fitter
 from csed.io.loaders import DEFAULT_LIBRARY, SUMMED_LIBRARY, load_library
 from csed.models.library import Library
+from csed.survey.added import with_columns
 from csed.survey.batches import WHOLE, Shard
 from csed.survey.earlier import default_library, own_catalog
 from csed.survey.executors import Pool, mpi_pool
@@ -52,6 +54,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--sfh", action="store_true", help="store each galaxy's star formation history")
     add("--keep-weights", action="store_true", help="as --sfh, with what csed sfh needs to redo them")
     add("--samples", type=int, metavar="N", help="store N joint draws of each galaxy's parameters")
+    add(
+        "--rest-frame",
+        type=names,
+        metavar="FILTER,...",
+        help="add absolute AB magnitudes in these bands, with u_v, v_j, m_uv and beta",
+    )
+    add("--predict", type=names, metavar="FILTER,...", help="add the fluxes to expect in these bands")
+    add(
+        "--keep-columns",
+        type=names,
+        default=(),
+        metavar="NAME,...",
+        help="copy these columns of the catalogue into the results; * stands for any text",
+    )
     add(
         "--legacy",
         action="store_true",
@@ -126,7 +142,8 @@ def _fit(arguments: argparse.Namespace, threads: int | None, pool: Pool | None) 
     ranks = f" on each of {pool.size + 1} ranks" if pool else ""
     say(f"Library: {library.description}")
     say(f"Galaxies: {len(catalog):,}. Bands: {len(catalog.filters)}. Threads: {fitter.threads}{ranks}.")
-    job, overwrite = Job(fitter, tuple(products)), arguments.overwrite
+    job = with_columns(Job(fitter, tuple(products)), catalog, arguments.rest_frame, arguments.predict)
+    overwrite = arguments.overwrite
     with _resumable(folder, overwrite):
         summary = fit_into(
             folder, job, catalog, shard=shard, pool=pool, spawn=not pool, overwrite=overwrite, progress=True

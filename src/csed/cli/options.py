@@ -12,6 +12,11 @@ def numbers(text: str) -> list[float]:
     return [float(word) for word in text.split(",")]
 
 
+def names(text: str) -> list[str]:
+    """The type of an option that takes names separated by commas."""
+    return [word.strip() for word in text.split(",") if word.strip()]
+
+
 def add_output(parser: argparse.ArgumentParser, help: str, required: bool = False) -> None:
     """Add ``--out FILE`` and ``--overwrite``."""
     parser.add_argument("--out", type=Path, required=required, metavar="FILE", help=help)

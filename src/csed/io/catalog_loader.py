@@ -47,6 +47,7 @@ def load_catalog(
     spare_columns: bool = False,
     translate: PathLike | None = None,
     filter_res: PathLike | None = None,
+    keep_columns: str | Sequence[str] = (),
 ) -> Catalog:
     """Read and check a catalogue.
 
@@ -79,10 +80,13 @@ def load_catalog(
         Whether an ``observations.dat`` is meant to have columns after those of its filters.
     translate, filter_res
         The ``.translate`` and ``FILTER.RES`` of an EAZY or FAST catalogue, if they do not lie beside it.
+    keep_columns
+        Names of columns to copy into the results, in which ``*`` stands for any text.
     """
     bands = None if filters is None else load_filters(filters)
+    keep = [keep_columns] if isinstance(keep_columns, str) else list(keep_columns)
     if isinstance(source, Catalog):
-        if mapping or unit or limits or deredden or non_detections or format or translate or filter_res:
+        if any([mapping, unit, limits, deredden, non_detections, format, translate, filter_res, keep]):
             raise InputError("a Catalog has been read already: give the options for reading to load_catalog")
         if bands is not None and [band.name for band in bands] != [band.name for band in source.filters]:
             raise InputError("the catalogue was read for other filters: use Fitter(catalog.filters)")
@@ -122,10 +126,12 @@ def load_catalog(
     if format != "magphys":
         cosmology = conventions.cosmology if conventions else FlatCosmology()
         catalog = read_table(
-            source, bands, rules, settings, cosmology, unit=unit, deredden=deredden, setup=setup
+            source, bands, rules, settings, cosmology, unit=unit, deredden=deredden, setup=setup, keep=keep
         )
     elif not is_path or bands is None:
         raise InputError("a MAGPHYS observations.dat is a file, and needs its filters (--filters)")
+    elif keep:
+        raise InputError(f"{source} is read as a MAGPHYS observations.dat, which has no columns to keep")
     elif mapping is not None or deredden:
         raise InputError(
             f"{source} is read as a MAGPHYS observations.dat, which takes no mapping or --deredden"

@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
@@ -15,6 +15,7 @@ from csed.arrays import Bools, Floats
 from csed.errors import CsedWarning, InputError
 from csed.io import eazy, measurements, spellings, stated_units
 from csed.io.columns import CellError, Column
+from csed.io.kept import kept_columns
 from csed.io.layout import BandColumns, CatalogLayout, find_layout, listed
 from csed.io.mapping import ColumnMapping
 from csed.io.sources import load_columns
@@ -42,6 +43,7 @@ def read_table(
     unit: str | None = None,
     deredden: bool = False,
     setup: eazy.Setup | None = None,
+    keep: Sequence[str] = (),
 ) -> Catalog:
     """Read a file or a table in memory. `csed.io.catalog_loader.load_catalog` describes the arguments."""
     label = os.fspath(source) if isinstance(source, str | os.PathLike) else "the table"
@@ -59,10 +61,11 @@ def read_table(
     reader = None
     try:
         columns, doubts = load_columns(source, is_key), list[str]()
+        kept, kept_units = kept_columns(columns, keep)
         if setup:
             columns, mapping, doubts = eazy.translated(columns, mapping, setup, unit)
         layout = find_layout({name: column.unit for name, column in columns.items()}, mapping, filters)
-        reader = _Reader(columns, layout, unit, [*doubts, *layout.doubts])
+        reader = _Reader(columns, layout, unit, [*doubts, *layout.doubts], kept_units)
         catalog = reader.read(rules, cosmology, deredden=deredden, trusted="distance" in mapping.roles)
     except CellError as error:
         where = row_label(error.row, reader.ids) if reader else f"row {error.row + 1}"
@@ -71,18 +74,24 @@ def read_table(
         raise InputError(str(error) if str(error).startswith(label) else f"{label}: {error}") from None
     for doubt in reader.doubts:
         warnings.warn(f"{label}: {doubt}", CsedWarning, stacklevel=3)
-    return catalog
+    return replace(catalog, kept=kept, kept_units=tuple(kept_units.values()))
 
 
 class _Reader:
     """Reads the columns of a `CatalogLayout`, gathering `doubts` to warn of and `remarks` for the summary."""
 
     def __init__(
-        self, columns: Mapping[str, Column], layout: CatalogLayout, unit: str | None, doubts: list[str]
+        self,
+        columns: Mapping[str, Column],
+        layout: CatalogLayout,
+        unit: str | None,
+        doubts: list[str],
+        kept: Container[str],
     ) -> None:
         self.columns, self.layout, self.general, self.doubts = columns, layout, unit, doubts
         self.roles = {role: columns[name] for role, name in layout.roles.items()}
-        self.remarks = [f"columns not used: {listed(layout.unused)}"] if layout.unused else []
+        self.kept, unused = kept, [name for name in layout.unused if name not in kept]
+        self.remarks = [f"columns not used: {listed(unused)}"] if unused else []
         self.ids = self._ids()
         self.units = {
             band.flux: measurements.flux_unit(
@@ -251,7 +260,9 @@ class _Reader:
             parts[band.limit] = f"marks upper limits of {name}"
             parts[band.lower_limit] = f"marks lower limits of {name}"
             parts |= dict.fromkeys(band.flags, "flag")
-        return tuple((name, parts.get(name, "not used")) for name in self.columns)
+        return tuple(
+            (name, parts.get(name, "kept" if name in self.kept else "not used")) for name in self.columns
+        )
 
 
 def _names_no_camera(band: BandColumns) -> bool:

@@ -67,6 +67,8 @@ class Catalog:
         What the reader of the file has to say about it.
     columns
         Each column of the file, and how it was read.
+    kept, kept_units
+        Records of any columns that are to be copied into the results, and the unit of each.
     """
 
     filters: tuple[Filter, ...]
@@ -81,6 +83,8 @@ class Catalog:
     readings: Ints
     remarks: tuple[str, ...] = ()
     columns: tuple[tuple[str, str], ...] = ()
+    kept: NDArray[np.void] | None = None
+    kept_units: tuple[str, ...] = ()
 
     @classmethod
     def from_measurements(

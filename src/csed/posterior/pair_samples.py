@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Self
 
 import numpy as np
@@ -16,6 +16,8 @@ from csed.posterior.samples import DUST, STARS, UNATTENUATED, Samples
 
 NO_SPECTRA = ".lbr files hold magnitudes in their own bands, and no spectra"
 INSTEAD = "use a built-in library, or a folder with MAGPHYS's three .bin files"
+
+_at_rest, _members = lru_cache(4)(partial(project, rest_frame=True)), lru_cache(4)(Members)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +45,13 @@ class PairSamples(Samples):
 
     def luminosities(self, filters: tuple[Filter, ...], rest_frame: bool = False) -> tuple[Floats, Floats]:
         members, redshift = self.members, float(self.redshift[0])
-        if (emission := members.library.emission) and (rest_frame or filters != members.filters):
-            fluxes = project(emission, filters, self.conventions, redshift, rest_frame=rest_frame)
+        if (emission := members.library.emission) and rest_frame:
+            # Only dust, which the microwave background heats, is not the same at every redshift.
+            sees_dust = self.conventions.band_classes(filters, 0.0)[1].any()
+            fluxes = _at_rest(emission, filters, self.conventions, redshift if sees_dust else 0.0)
+            flux = fluxes.of_pairs(self.star, self.dust)
+        elif emission and filters != members.filters:
+            fluxes = _members(members.library, filters, self.conventions).fluxes(redshift)
             flux = fluxes.of_pairs(self.star, self.dust)
         else:
             own = [band.name for band in members.filters]

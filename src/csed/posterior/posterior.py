@@ -21,6 +21,7 @@ from csed.posterior.samples import TOTAL, Samples
 from csed.posterior.times import STEP
 lazy from csed.photometry.filters import as_filters
 lazy from csed.posterior.ensemble import Ensemble
+lazy from csed.posterior.rest_frame import COLOURS, magnitudes, magnitudes_and_colours
 lazy from csed.posterior.sfh import Sampling, StarFormationHistory, summarise
 
 DETECTION_SIGMA = 3.0
@@ -144,6 +145,20 @@ class Posterior(ABC):
                 np.random.default_rng(0), (8, *flux.shape)
             )
         return sample_percentiles(flux.reshape(-1, flux.shape[-1]), levels)
+
+    def rest_magnitudes(
+        self, filters: str | Filter | Iterable[str | Filter], levels: ArrayLike = LEVELS
+    ) -> Floats:
+        """Percentiles of the absolute AB magnitude in rest-frame bands, of shape (levels, filters).
+
+        The galaxy's own dust dims it, and the intergalactic medium does not.
+        """
+        return sample_percentiles(magnitudes(self.draws, as_filters(filters)), levels)
+
+    def rest_colours(self, levels: ArrayLike = LEVELS) -> dict[str, Floats]:
+        """Percentiles of ``u_v``, ``v_j``, ``m_uv`` and ``beta``, each worked out draw by draw."""
+        percentiles = sample_percentiles(magnitudes_and_colours(self.draws), levels)
+        return dict(zip(COLOURS, percentiles.T, strict=True))
 
     def spectrum(self, levels: ArrayLike = LEVELS) -> Table:
         """A table of observed ``wavelength`` in Å and percentiles of the flux density in Jy.

@@ -37,6 +37,9 @@ _FURTHER: tuple[tuple[Column, Callable[[Fitter], bool]], ...] = (
     (Column("outlier_bands", "S", "bands that the fit treats as wrong"), _allows_outliers),
 )
 
+# No other column may have one of these names, whatever the fitter. `Layout.row` takes the last three.
+RESERVED = (*(column.name for column, _ in _FURTHER), "self", "estimates", "model")
+
 
 def fit_columns(fitter: Fitter) -> tuple[Column, ...]:
     """Those that come before the parameters in this fitter's tables."""

@@ -47,7 +47,7 @@ class Inputs:
     layout, metadata, fields
         Of the table and the stored arrays.
     sources
-        Where the library is and how to make the cosmology, neither of which bears on the numbers.
+        Where the library is, how to make the cosmology and how each column was read: none bears on a number.
     notes
         What the catalogue's reader had to say.
     format
@@ -78,7 +78,11 @@ class Inputs:
             job.layout,
             metadata(fitter, catalog),
             job.fields,
-            {"library": fitter.library.source, "cosmology": _cosmology_source(fitter.conventions.cosmology)},
+            {
+                "library": fitter.library.source,
+                "cosmology": _cosmology_source(fitter.conventions.cosmology),
+                "columns": catalog.columns,
+            },
             tuple(catalog.notes),
         )
 

@@ -117,7 +117,9 @@ class Job:
                 made.update(product(batch.take([position]), posterior))
             arrays = {name: np.asarray(made[name], field.dtype) for name, field in self.fields.items()}
             return self._row(posterior, made), arrays
-        failure = self.layout.failure(str(batch.ids[position]), batch.redshift[position], reason)
+        entry = batch.take([position])
+        cells = {name: cell for each in self.products for name, cell in each.without_fit(entry).items()}
+        failure = self.layout.failure(str(batch.ids[position]), batch.redshift[position], reason, cells)
         return failure, {name: field.blank() for name, field in self.fields.items()}
 
     @cached_property

@@ -68,6 +68,10 @@ class Product(Protocol):
         """
         return ()
 
+    def without_fit(self, entry: Catalog) -> Mapping[str, ArrayLike]:
+        """What its columns hold for a galaxy that was not fitted. The rest are blank."""
+        return {}
+
     @abstractmethod
     def __call__(self, entry: Catalog, posterior: Posterior) -> Mapping[str, ArrayLike]:
         """Make the product for one galaxy. `entry` is the catalogue of that galaxy alone."""

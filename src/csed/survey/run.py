@@ -18,6 +18,7 @@ from csed.io.catalog_loader import load_catalog
 from csed.io.results.table import as_table, read_table
 from csed.photometry.catalog import Catalog
 from csed.survey import earlier
+from csed.survey.added import Bands, with_columns
 from csed.survey.batches import WHOLE, Shard, fit_batches
 from csed.survey.executors import Pool, among_processes, open_slots
 from csed.survey.folder import Folder
@@ -44,6 +45,8 @@ def fit_catalog(
     sfh: bool = False,
     keep_weights: bool = False,
     samples: int | None = None,
+    rest_frame: Bands | None = None,
+    predict: Bands | None = None,
     products: Sequence[Product] = (),
     progress: bool = False,
     **reading: Any,
@@ -66,6 +69,10 @@ def fit_catalog(
         Store star formation histories in `out`, and also the weights from which they can be redone.
     samples
         Store this many joint draws of each galaxy there.
+    rest_frame
+        Add absolute magnitudes in these bands, if any, with ``u_v``, ``v_j``, ``m_uv`` and ``beta``.
+    predict
+        Add the fluxes to expect in these bands.
     products
         Other extras.
     progress
@@ -94,7 +101,7 @@ def fit_catalog(
             fitter = fitter.replace(filters=catalog.filters)
     else:
         catalog = read()
-    job, pool = Job(fitter, tuple(products)), None
+    job, pool = with_columns(Job(fitter, tuple(products)), catalog, rest_frame, predict), None
     if executor is not None:
         # The standard executors know their size. For others, queue about one full batch for each worker.
         guess = getattr(executor, "_max_workers", None) or min(max(len(catalog) // BATCH_FOR_THREAD, 8), 1024)

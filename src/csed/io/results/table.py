@@ -37,7 +37,7 @@ ESTIMATES = {
 }
 ESCAPED = "ESCAPED"  # the keyword of a file whose text is escaped
 _FITS_BLOCK = 2880
-_FITS_MAX_COLUMNS = 999
+FITS_MAX_COLUMNS = 999
 _FITS_TYPES = {"S": "A", "bool": "L", "int32": "J", "int64": "K", "float32": "E", "float64": "D"}
 
 Records = NDArray[np.void]
@@ -95,13 +95,13 @@ class Layout:
 
     @cached_property
     def _models(self) -> list[Column]:
-        if sum(map(len, (self.leading, self._estimates, self.bands, self.trailing))) > _FITS_MAX_COLUMNS:
+        if sum(map(len, (self.leading, self._estimates, self.bands, self.trailing))) > FITS_MAX_COLUMNS:
             return [Column("model", "float32", "best fit in each band", "Jy", (len(self.bands),))]
         columns = []
         # FITS readers ignore case, and MAGPHYS lets two filters have one name.
         seen: Counter[str] = Counter()
         for band in self.bands:
-            name = f"model_{_printable(band):.56}"
+            name = f"model_{printable(band):.56}"
             repeat = seen[name.lower()] = seen[name.lower()] + 1
             name += f"#{repeat}" if repeat > 1 else ""
             unit = "erg s-1 cm-2" if band in self.lines else "Jy"
@@ -131,10 +131,11 @@ class Layout:
             *(_cell(column, given) for column in self.trailing),
         )
 
-    def failure(self, id: str, redshift: float, reason: str) -> Row:
-        """The row of a galaxy that was not fitted."""
+    def failure(self, id: str, redshift: float, reason: str, cells: Mapping[str, Any] | None = None) -> Row:
+        """The row of a galaxy that was not fitted, with any other `cells` that it has."""
         estimates = np.full((len(self.parameters), len(ESTIMATES)), np.nan)
-        return self.row(id, "", estimates, np.full(len(self.bands), np.nan), redshift=redshift, status=reason)
+        others = {**(cells or {}), "redshift": redshift, "status": reason}
+        return self.row(id, "", estimates, np.full(len(self.bands), np.nan), **others)
 
     def records(self, rows: Sequence[Row]) -> Records:
         """Rows as one array, with text columns just wide enough."""
@@ -224,7 +225,7 @@ class TableWriter:
             repeat = dtype[column.name].itemsize // (np.dtype(column.dtype).itemsize or 1)
             cards += [(f"TTYPE{n}", column.name), (f"TFORM{n}", f"{repeat}{_FITS_TYPES[column.dtype]}")]
             cards += [(f"TUNIT{n}", column.unit)] if column.unit else []
-            cards += [(f"TCOMM{n}", _printable(column.description))]
+            cards += [(f"TCOMM{n}", printable(column.description))]
         primary = fits.Header([("SIMPLE", True), ("BITPIX", 8), ("NAXIS", 0), ("EXTEND", True)])
         file.write((primary.tostring() + fits.Header(cards).tostring()).encode("ascii"))
         self._file, self._start, self._dtype = file, file.tell(), dtype.newbyteorder(">")
@@ -329,10 +330,10 @@ def _table(data: Any, columns: Iterable[tuple[str, str, str]], metadata: Metadat
 
 
 def _keywords(metadata: Metadata) -> Metadata:
-    given = {key: _printable(value) if isinstance(value, str) else value for key, value in metadata.items()}
+    given = {key: printable(value) if isinstance(value, str) else value for key, value in metadata.items()}
     return {"CSEDFMT": FORMAT, "CSEDVER": __version__, **given}
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """FITS headers hold printable ASCII only, so anything else is escaped as Python would."""
     return text.encode("unicode_escape").decode("ascii")

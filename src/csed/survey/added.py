@@ -1,0 +1,44 @@
+"""The columns that options add to a table of results."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from csed.errors import InputError
+from csed.io.results.table import FITS_MAX_COLUMNS
+from csed.photometry.bands import Filter
+from csed.photometry.catalog import Catalog
+from csed.survey.columns import RESERVED
+from csed.survey.job import Job
+lazy from csed.photometry.filters import as_filters
+lazy from csed.posterior.pair_samples import INSTEAD, NO_SPECTRA
+lazy from csed.survey.kept import KeptColumns
+lazy from csed.survey.light import Predicted, RestFrame
+
+type Bands = str | Filter | Iterable[str | Filter]
+
+
+def with_columns(job: Job, catalog: Catalog, rest_frame: Bands | None, predict: Bands | None) -> Job:
+    """A job that also gives the light in these bands, and the columns that were kept of the catalogue."""
+    products = list(job.products)
+    if rest_frame is not None:
+        if not job.fitter.library.has_spectra:
+            raise InputError(f"{NO_SPECTRA}: {INSTEAD}")
+        products.append(RestFrame(_filters(rest_frame, catalog)))
+    if predict is not None and (bands := _filters(predict, catalog)):
+        products.append(Predicted(bands))
+    job = replace(job, products=tuple(products))
+    if catalog.kept is not None:
+        taken = [*RESERVED, *(column.name for column in job.layout.columns)]
+        job = replace(job, products=(*products, KeptColumns.of(catalog, taken)))
+    if (count := len(job.layout.columns)) > FITS_MAX_COLUMNS:
+        raise InputError(f"the results would have {count:,} columns, and FITS allows {FITS_MAX_COLUMNS}")
+    return job
+
+
+def _filters(bands: Bands, catalog: Catalog) -> tuple[Filter, ...]:
+    """A name that one of the catalogue's bands has means that band, with the curve that it was given."""
+    own = {band.name: band for band in catalog.filters}
+    listed = [bands] if isinstance(bands, str | Filter) else list(bands)
+    found = as_filters([own.get(b, b) if isinstance(b, str) else b for b in listed]) if listed else ()
+    # Only a band that is fitted is checked against the range of the models.
+    return tuple(band if band.fitted else replace(band, fitted=True) for band in found)
