@@ -1,3 +1,5 @@
+"""Fixtures: a folder in which to run the programs of MAGPHYS."""
+
 import shutil
 from dataclasses import dataclass
 from pathlib import Path

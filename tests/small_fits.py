@@ -1,3 +1,5 @@
+"""Fixtures: a small library, and mocks and fits made with it."""
+
 import pytest
 
 from csed import Fitter

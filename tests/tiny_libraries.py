@@ -1,3 +1,5 @@
+"""A fixture that builds libraries."""
+
 from itertools import count
 
 import pytest

@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
+lazy import platformdirs
+
 
 def cache_folder() -> Path:
     """``CSED_CACHE``, or else the user's cache folder. It may not exist yet."""
     if chosen := os.environ.get("CSED_CACHE"):
         return Path(chosen).expanduser()
-    import platformdirs
-
     return platformdirs.user_cache_path("csed")

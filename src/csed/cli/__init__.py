@@ -11,6 +11,7 @@ import sys
 import warnings
 from collections.abc import Callable, Sequence
 
+from csed import __version__
 from csed.errors import InputError
 
 COMMANDS = {
@@ -70,8 +71,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(words: list[str]) -> int | None:
-    from csed import __version__
-
     parser = argparse.ArgumentParser(
         prog="csed", description="Energy-balance fitting of galaxy spectral energy distributions."
     )

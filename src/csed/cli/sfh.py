@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy from astropy.table import Column, Table
 
 from csed import __version__
 from csed.cli.options import add_output, check_output, numbers
@@ -42,8 +43,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from astropy.table import Column, Table
-
     folder, results = Folder(arguments.folder), read_results(arguments.folder, arguments.library)
     out = arguments.out or folder.histories
     if any(len(window) != 2 for window in arguments.window):

@@ -25,7 +25,7 @@ from csed.models.projection import Integrator
 from csed.photometry.catalog import MIN_REDSHIFT, Catalog
 from csed.photometry.cosmology import AstropyCosmology, Cosmology
 from csed.photometry.rules import RULES
-from csed.posterior.posterior import Posterior
+from csed.posterior.summed import SummedPosterior
 from csed.threads import thread_count
 
 ZLIBS = Path("zlibs.dat")
@@ -127,6 +127,7 @@ def fit_sed(version: Version, number: int) -> Path:
         posterior = Fitter(filters, library, exact=True, refine=False).fit_galaxy(catalog.galaxy(0))
     except NoFitError as error:
         raise InputError(f"{where} ({name}): {error}") from None
+    assert isinstance(posterior, SummedPosterior)
     fit = format_fit(posterior, version, catalog)
     write_files(Path(), name, fit, _best_spectrum(version, posterior))
     return Path(f"{name}.fit")
@@ -136,7 +137,7 @@ def _warn(message: str) -> None:
     warnings.warn(message, CsedWarning, stacklevel=2)
 
 
-def _best_spectrum(version: Version, posterior: Posterior) -> bytes | None:
+def _best_spectrum(version: Version, posterior: SummedPosterior) -> bytes | None:
     name = f"{posterior.galaxy.id}.sed"
     for variable in ENVIRONMENT:
         value = os.environ.get(variable)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-lazy from astropy.table import Table
+lazy from astropy.table import Column, Table
 
 from csed.arrays import Floats
 from csed.errors import InputError
@@ -20,8 +20,6 @@ HISTORY = "true_sfh"
 
 def as_table(mocks: Mocks) -> Table:
     """Mocks as an astropy table. ``true_sfh`` has a value in each row for each of `Mocks.lookback`."""
-    from astropy.table import Column, Table
-
     catalog = mocks.catalog
     table = Table({"id": catalog.ids, "redshift": catalog.redshift})
     if np.isfinite(catalog.distance).any():

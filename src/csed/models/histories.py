@@ -6,9 +6,10 @@ negative.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 lazy from scipy.special import ndtr
@@ -128,7 +129,7 @@ def log_normal(elapsed: Floats, duration: Floats, width: Floats | float = 0.5) -
     return ndtr(np.log(np.maximum(elapsed, 1e-30) / duration) / width)
 
 
-HISTORIES = {
+HISTORIES: dict[str, Callable[..., Any]] = {
     family.__name__: family for family in (exponential, delayed, rising, quenched, continuity, trend)
 }
 BURSTS = {family.__name__: family for family in (top_hat, gaussian, log_normal)}

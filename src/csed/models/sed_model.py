@@ -24,7 +24,7 @@ from csed.models.templates import Templates
 REACH = 5.0  # a variate beyond this counts as this
 # The parameters that belong to no family, by their section of a recipe: each one's value when it has no
 # prior, and the limits of one.
-OTHERS = {
+OTHERS: dict[str, dict[str, tuple[float, float, float]]] = {
     "stars": {"brightness": (0, -1, 1), "tilt": (0, -0.9, 2), "old_uv": (0, 0, 1)},
     "nebular": {"log_u": (-3, -4, -1), "strength": (1, 0, 10), "lyman_alpha": (1, 0, 1)},
     "dust": {"balance": (0, -2, 2)},

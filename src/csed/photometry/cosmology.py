@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
+lazy import astropy.cosmology
 
 from csed.arrays import Floats
 from csed.errors import InputError
@@ -87,8 +88,6 @@ def as_cosmology(value: Any) -> Cosmology:
     if not isinstance(value, str):
         return AstropyCosmology(value) if hasattr(value, "luminosity_distance") else value
     if value[:1].isalpha():
-        import astropy.cosmology
-
         names = {name.lower(): name for name in astropy.cosmology.available}
         if value.lower() not in names:
             raise InputError(f"unknown cosmology {value!r}: give H0,Om or one of {', '.join(names.values())}")

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from csed.errors import InputError
 from csed.photometry.bands import LIGHT_SPEED, Calibration, Filter
+lazy from csed.photometry.text import number, read_lines
 
 Response = Literal["photon", "energy"]
 
@@ -117,8 +118,6 @@ def read_curve(path: str | Path, *, unit: str, response: Response, name: str | N
 
     See `from_curve`. The name defaults to the file's.
     """
-    from csed.photometry.text import number, read_lines
-
     path = Path(path)
     rows: list[list[float]] = []
     for index, line in enumerate(read_lines(path), 1):

@@ -1,6 +1,8 @@
 """Correcting fluxes for extinction in the Milky Way."""
 
 import numpy as np
+lazy from astropy.units import micron
+lazy from dust_extinction.parameter_averages import G23
 
 from csed.arrays import Floats
 from csed.photometry.bands import Filter
@@ -25,9 +27,6 @@ def correction(band: Filter, ebv: Floats, redshift: Floats) -> Floats:
 
 def _extinction(wavelength: Floats) -> Floats:
     """Magnitudes for each unit of E(B-V), at wavelengths in µm."""
-    from astropy.units import micron
-    from dust_extinction.parameter_averages import G23
-
     law = G23(Rv=R_V)
     shortest, longest = 1.0001 / law.x_range[1], 0.9999 / law.x_range[0]
     # Beyond the law's 32 µm, extinction is under 2% of A_V and falling.

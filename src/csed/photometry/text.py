@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+lazy from astropy.utils.data import get_readable_fileobj
+
 from csed.errors import InputError
 
 
@@ -20,8 +22,6 @@ def read_start(path: Path) -> str:
 
 
 def _read(path: Path, size: int = -1) -> bytes:
-    from astropy.utils.data import get_readable_fileobj
-
     try:
         with get_readable_fileobj(path, encoding="binary") as file:
             return file.read(size)

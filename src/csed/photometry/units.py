@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+lazy import astropy.units
 
 from csed.arrays import Floats
 from csed.errors import InputError
@@ -128,8 +129,6 @@ def megaparsecs(unit: Any) -> float:
 
 
 def _factor(unit: Any, target: str, kind: str) -> float:
-    import astropy.units
-
     try:
         with warnings.catch_warnings(action="ignore", category=astropy.units.UnitsWarning):
             return float(astropy.units.Unit(unit).to(target))
@@ -145,8 +144,6 @@ def _gathered(values: Any) -> Any:
     units = [unit_of(item) for item in items]
     if all(unit is None for unit in units):
         return [as_floats(item, "a list") for item in items] if any(map(_is_masked, items)) else values
-    import astropy.units
-
     try:
         plain = [as_floats(item, "a list") for item in items]
         return astropy.units.Quantity(

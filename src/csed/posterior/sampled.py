@@ -1,5 +1,6 @@
 """The posterior that the sampler gives."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -59,7 +60,7 @@ class SampledPosterior(Posterior):
         if not len(values):
             return np.zeros(0), np.zeros(0)
         width = resolution * max(
-            1, np.ceil(np.ptp(sample_percentiles(values, (2.5, 97.5))) / PDF_BINS / resolution)
+            1, math.ceil(np.ptp(sample_percentiles(values, (2.5, 97.5))) / PDF_BINS / resolution)
         )
         bins = np.round(values / width).astype(int)
         return width * np.arange(bins.min(), bins.max() + 1), np.bincount(bins - bins.min()) / len(values)

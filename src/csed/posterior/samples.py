@@ -42,7 +42,7 @@ class Samples(ABC):
 
     @abstractmethod
     def luminosities(self, filters: tuple[Filter, ...], rest_frame: bool = False) -> tuple[Floats, Floats]:
-        """Flux densities times 4 pi D_L**2 in Lsun/Hz, of shape (draws, filters), and the model's own error in them.
+        """4 pi D_L**2 times the flux densities in Lsun/Hz, as (draws, filters), and the model's error.
 
         With `rest_frame` the filters move with the galaxy, and no intergalactic medium lies in between.
         """
@@ -66,8 +66,9 @@ class Samples(ABC):
         for name, (rest, luminosity) in parts.items():
             rest = rest.astype(float)
             flux = luminosity * rest**2 * stretch[:, None] / (LIGHT_SPEED * self._per_jansky)
-            for redshift in np.unique(self.redshift) if igm and name != DUST else ():
-                flux[self.redshift == redshift] *= igm(rest, redshift)
+            if igm and name != DUST:
+                for redshift in np.unique(self.redshift).tolist():
+                    flux[self.redshift == redshift] *= igm(rest, redshift)
             # Rounding must not push an end of the spectrum off its own grid.
             grids = np.log(rest) + np.log(stretch)[:, None] + np.linspace(-1e-12, 1e-12, len(rest))
             logarithms = np.log(flux, out=np.full(flux.shape, LOG_ZERO), where=flux > 0)

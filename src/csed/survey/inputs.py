@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy import astropy.cosmology
 
 from csed import __version__
 from csed.errors import InputError
@@ -293,6 +294,4 @@ def _cosmology_source(cosmology: Cosmology) -> str | None:
 def _cosmology(source: str | None) -> Any:
     if source is None or not source.startswith("!"):
         return source
-    import astropy.cosmology
-
     return astropy.cosmology.Cosmology.from_format(source, format="yaml")

@@ -40,7 +40,7 @@ class _InBands(Product):
         raise NotImplementedError
 
     @cached_property
-    def columns(self) -> Sequence[Column]:  # type: ignore[override]
+    def columns(self) -> Sequence[Column]:
         return [
             Column(f"{printable(name):.62}_{suffix}", "float32", f"{description}: {words}", unit)
             for name, description, unit in self.quantities

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -20,14 +20,15 @@ from csed.models.library import Library
 from csed.models.mass_to_light import mass_to_light
 from csed.photometry.catalog import Catalog
 from csed.posterior.posterior import Posterior
+from csed.posterior.summed import SummedPosterior
+from csed.survey.products import Product
 lazy from csed.survey.ledger import Ledger
-lazy from csed.survey.products import Field
 
 NOTE = "magphys_files.txt"
 
 
 @dataclass(frozen=True, eq=False)
-class MagphysFiles:
+class MagphysFiles(Product):
     """The survey `Product` that writes MAGPHYS's files, and a note of what made them.
 
     Attributes
@@ -48,8 +49,6 @@ class MagphysFiles:
     library: Library
     conventions: Conventions
     exact: bool
-    fields: Mapping[str, Field] = field(default_factory=dict)
-    columns = ()
 
     @property
     def settings(self) -> Mapping[str, Any]:
@@ -69,6 +68,7 @@ class MagphysFiles:
         return [NOTE, *(name + suffix for name in ids for suffix in (".fit", ".sed"))]
 
     def __call__(self, entry: Catalog, posterior: Posterior) -> Mapping[str, Any]:
+        assert isinstance(posterior, SummedPosterior)
         if not (self.ledger.root / NOTE).exists():
             self.ledger.write(NOTE, self._note().encode(errors="backslashreplace"))
         fit = format_fit(posterior, self.version, entry, self._added)

@@ -8,6 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
+lazy from tqdm import tqdm
 
 from csed.arrays import Floats
 from csed.io.results.table import OK, Records
@@ -31,8 +32,6 @@ _FLAGS = {
 def with_progress(parts: Iterable[Part], done: int, total: int) -> Iterator[Part]:
     """Pass parts on, showing a bar on a terminal and plain lines in a log."""
     if sys.stderr.isatty():
-        from tqdm import tqdm
-
         with tqdm(total=total, initial=done, unit=" galaxies", leave=False, smoothing=0.1) as bar:
             for part in parts:
                 yield part

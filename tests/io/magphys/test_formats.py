@@ -24,7 +24,7 @@ from csed.io.magphys.filters import Entry, read_entries, read_filters, write_ent
 from csed.io.magphys.libraries import open_folder
 from csed.io.magphys.observations import read_measurements
 from csed.io.magphys.standard_ids import STANDARD_IDS
-from csed.io.magphys.streams import StoredHistories
+from csed.io.magphys.streams import BinaryHistories
 from csed.io.magphys.versions import CLASSIC
 from csed.io.results.table import read_table
 from csed.photometry.filters import named_filter
@@ -269,7 +269,7 @@ def test_official_histories(shared, tmp_path):
     parameters, records = ([np.array(lines[k].split(), float) for k in (n, n + 4)] for n in (2, 3))
     models = [Model({}, np.ones((2, 2)), record[1:-5].reshape(-1, 2)) for record in records]
     write_binary(tmp_path / "two.bin", CLASSIC, np.array([1.0, 2.0]), models)
-    histories, both = StoredHistories([open_binary(tmp_path / "two.bin")], np.ones(2)), np.arange(2)
+    histories, both = BinaryHistories([open_binary(tmp_path / "two.bin")], np.ones(2)), np.arange(2)
 
     mass, windows = np.array(parameters)[:, 7], np.array([1e7, 1e8, 1e9, 2e9])
     np.testing.assert_allclose(histories.formed(both, np.array([2e10]))[:, 0], mass, rtol=1e-5)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from astropy.table import Table
+from magphys_case import CASES
 
 import csed
 from csed.cli import main
@@ -17,8 +18,7 @@ from csed.photometry import registry
 from csed.plots.magphys import as_sed
 from csed.plots.sed import TOTAL
 
-CASES = Path(__file__).parent / "cases"
-EXAMPLE = Path(__file__).parents[2] / "examples" / "simulated.csv"
+EXAMPLE = Path(__file__).parents[3] / "examples" / "simulated.csv"
 
 
 def block(title, median):

@@ -15,6 +15,7 @@ from csed.io.magphys.filterbin import Curve, read_filterbin
 from csed.io.magphys.standard_ids import STANDARD_IDS
 from csed.photometry.bands import Calibration, Filter
 from csed.photometry.text import number
+lazy from csed.photometry.filters import named_filter
 
 # How far a curve may lie from its listed wavelength. Real lists are rough: H is found at 1.4 µm.
 SUSPECT_OFFSET, REFUSED_OFFSET = 0.1, 0.3
@@ -97,8 +98,6 @@ def read_filters(path: Path, filterbin: Path | None = None, *, curves: bool = Tr
         _check_ids(path, [e for e in entries if e.id not in stored], f"{source} has ids 1 to {len(stored)}")
         found = [_from_stored(stored[entry.id], f"{source}, id {entry.id}") for entry in entries]
     else:
-        from csed.photometry.filters import named_filter
-
         unknown = [entry for entry in entries if entry.id not in STANDARD_IDS]
         _check_ids(path, unknown, "set FILTERS or --filterbin to the FILTERBIN.RES that has the curves")
         found = [named_filter(STANDARD_IDS[entry.id]) for entry in entries]

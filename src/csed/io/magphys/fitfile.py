@@ -27,7 +27,7 @@ from csed.io.magphys.fit_layout import (
 from csed.io.magphys.versions import HIGHZ, LUMINOSITY_PER_JANSKY, NEARBY, MagphysCosmology, Version
 from csed.posterior.percentiles import percentile_positions
 lazy from csed.photometry.catalog import Catalog
-lazy from csed.posterior.posterior import Posterior
+lazy from csed.posterior.summed import SummedPosterior
 
 _FIRST_LINE = b"# OBSERVED FLUXES (and errors):"
 _DISTRIBUTIONS = b"# MARGINAL PDF HISTOGRAMS FOR EACH PARAMETER......\n"
@@ -207,7 +207,7 @@ def _best(dialect: Dialect, rows: list[Floats]) -> dict[str, float]:
 
 
 def format_fit(
-    posterior: Posterior, version: Version, entry: Catalog, added: Mapping[str, Floats] = frozendict()
+    posterior: SummedPosterior, version: Version, entry: Catalog, added: Mapping[str, Floats] = frozendict()
 ) -> bytes:
     """The ``.fit`` file of a galaxy.
 
@@ -258,7 +258,7 @@ def format_fit(
     ])  # fmt: skip
 
 
-def _format_block(block: Block, posterior: Posterior, added: Mapping[str, Floats]) -> bytes:
+def _format_block(block: Block, posterior: SummedPosterior, added: Mapping[str, Floats]) -> bytes:
     if block.name in added:
         values = added[block.name][posterior.sums.stars]
         values, probability = np.sort(values), posterior.sums.star_probability[np.argsort(values)]

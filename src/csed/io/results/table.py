@@ -15,6 +15,7 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from astropy import table
 lazy from astropy.io import fits
 lazy from astropy.table import Table
 
@@ -317,8 +318,6 @@ def check_format(version: int, path: Path) -> None:
 
 
 def _table(data: Any, columns: Iterable[tuple[str, str, str]], metadata: Metadata) -> Table:
-    from astropy import table
-
     result = []
     for name, unit, description in columns:
         values = np.asarray(data[name])

@@ -1,0 +1,1 @@
+from tiny_libraries import *  # noqa: F403

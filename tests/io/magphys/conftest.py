@@ -1,0 +1,1 @@
+from magphys_fixtures import *  # noqa: F403
