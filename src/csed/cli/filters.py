@@ -1,4 +1,4 @@
-"""``csed filters``: list the named filter curves."""
+"""``csed filters``: list the named filter curves and emission lines."""
 
 import argparse
 
@@ -7,6 +7,7 @@ from csed.errors import InputError
 from csed.photometry import registry
 from csed.photometry.bands import Calibration
 from csed.photometry.filters import search, suggestion
+from csed.photometry.lines import find_line, line_name, lines, title
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Print each matching filter, its conventions and its source."""
     names = search(arguments.word)
-    if not names:
+    word = line_name(arguments.word)
+    found = [
+        line
+        for name, line in lines().items()
+        if word in line_name(f"{name} {title(name)} lines") or line is find_line(word)
+    ]
+    if not (names or found):
         raise InputError(f"no filter's name contains {arguments.word!r}{suggestion(arguments.word)}")
     rows = [("name", "µm", "response per", "flux density assumes", "curve")]
     bands = sorted(
@@ -36,7 +43,12 @@ def run(arguments: argparse.Namespace) -> None:
                 source.origin,
             )
         )
-    print(aligned(rows, "<><<<"))
+    tables = [aligned(rows, "<><<<")] if names else []
+    if found:
+        found.sort(key=lambda line: line.nominal_wavelength)
+        measured = [(line.name, f"{line.nominal_wavelength:.4g}", title(line.name)) for line in found]
+        tables.append(aligned([("name", "rest µm", "emission line"), *measured], "<><"))
+    print("\n\n".join(tables))
 
 
 def _assumed(calibration: Calibration) -> str:

@@ -21,6 +21,7 @@ from csed.photometry.filters import (
     suggestion,
     words,
 )
+from csed.photometry.lines import find_line
 
 # These are distances only if their unit says so.
 _DISTANCES = ("dist", "Dist", "DIST", "D", "d")
@@ -69,6 +70,8 @@ def match_filter(column: str, filters: Sequence[Filter]) -> Filter | None:
     found = found or [band for band in filters if spelling(band.name) in (spelling(column), spelling(name))]
     if not found and (named := find_filter(name)):
         found = [band for band in filters if find_filter(band.name) is named]
+    elif not found and (line := find_line(name)):
+        found = [band for band in filters if band.name == line.name]
     return found[0] if len(found) == 1 else None
 
 

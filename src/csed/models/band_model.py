@@ -21,6 +21,7 @@ from csed.models.sed_model import SEDModel
 from csed.models.stars import V_RANGE
 from csed.models.templates import Templates
 from csed.photometry.bands import Filter
+from csed.photometry.lines import members
 
 # Ranges of rest wavelength (Å) that hold all the light, and the nodes that each needs. The 2175 Å bump has its own.
 ALL_LIGHT = (
@@ -91,9 +92,10 @@ class BandModel:
         lines = model.templates.lines
         self._coverage = Coverage(filters, STELLAR_WAVELENGTH[0], model.dust.wavelength[-1], lines)
         self._lines = [
-            (k, len(STELLAR_WAVELENGTH) + lines.index(band.line))
+            (k, len(STELLAR_WAVELENGTH) + lines.index(line))
             for k, band in enumerate(filters)
             if band.line
+            for line in reversed(members(band.line))  # so that a blend is dimmed as its first member is
         ]
         self._counts_at = cache(self._try_counts)
         self._at_rest = cache(partial(self._project, 0.0))

@@ -7,6 +7,7 @@ import numpy as np
 from csed.errors import InputError
 from csed.photometry.bands import Filter
 from csed.photometry.catalog import MAX_REDSHIFT
+from csed.photometry.lines import members
 
 
 class Coverage:
@@ -18,8 +19,11 @@ class Coverage:
         self.longest = float(longest)
         self.reach: dict[str, float] = {}
         for band in filters:
-            if band.line and band.line not in lines:
-                raise InputError(f"the library has no {band.line} line to compare {band.name} with")
+            if band.line and not set(members(band.line)) <= set(lines):
+                raise InputError(
+                    f"the library has no {band.line} line to compare {band.name} with: "
+                    "leave it out, or use general, which has all the lines"
+                )
             if band.fitted and not band.line:
                 signal = np.cumsum(np.abs(band.response) * np.gradient(np.log(band.wavelength)))
                 blue, red = np.interp([0.01, 0.99], signal / signal[-1], band.wavelength)

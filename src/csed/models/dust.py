@@ -1,6 +1,6 @@
 """Families of dust emission. A family takes wavelengths in Å and gives a `Mixture` of unit luminosity."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -180,4 +180,4 @@ def _parts(
     ]
 
 
-EMISSION = {"grains": grains, "ratios": ratios}
+EMISSION: dict[str, Callable[..., Mixture]] = {"grains": grains, "ratios": ratios}

@@ -1,6 +1,5 @@
 """The spectra of which a galaxy's light is a sum, and the same spectra summed over bands."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,6 +12,7 @@ from csed.models.dust import greybody, unit_luminosity
 from csed.models.grids import AGE_EDGES, STELLAR_WAVELENGTH, STELLAR_WIDTHS, interpolation_weights
 from csed.models.nebulae import Nebulae
 from csed.models.populations import BALMER_LINES, Populations
+from csed.photometry.lines import line_name
 
 LYMAN_ALPHA = 1215.67  # Å
 # Hot evolved stars, which give old galaxies their far ultraviolet: their temperature (K), and the ages (yr)
@@ -25,11 +25,6 @@ X_RAY_CORRECTION = 15.33
 X_RAYS_PER_SFR, X_RAYS_PER_MASS = 1.62e39 / 3.826e33, 9.05e28 / 3.826e33
 
 SPECTRA = ("stars", "old_uv", "nebulae", "lyman_alpha", "nuclei")
-
-
-def line_name(name: str) -> str:
-    """As filters spell it: ``oiii5007`` for ``[O III] 5007``."""
-    return re.sub(r"[^a-z0-9]", "", name.lower())
 
 
 def tilt_ramp(wavelength: Floats) -> Floats:

@@ -6,13 +6,12 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 
-import numpy as np
-
 from csed.errors import InputError
 from csed.photometry import aliases, registry
 from csed.photometry.bands import Filter
 from csed.photometry.catalog import check_band_count
 from csed.photometry.curves import monochromatic
+from csed.photometry.lines import AMBIGUOUS, find_line, line_name
 
 # Only interferometers and radio telescopes have bands narrow enough to be taken as one wavelength.
 _ONE_WAVELENGTH = re.compile(
@@ -21,7 +20,6 @@ _ONE_WAVELENGTH = re.compile(
     re.IGNORECASE,
 )
 _SHORTEST_SINGLE = 300.0  # µm
-_LINES = {"halpha": 0.65628, "hbeta": 0.48613}  # µm
 _WELL_KNOWN = ("sdss", "twomass", "herschel", "spitzer", "vista")
 _OWN_LETTERS = "gaia|hipparcos|stromgren|skymapper_v|uvot"  # as in their H, y or w1
 _SLIP = 0.85  # difflib's similarity of a name with one letter wrong
@@ -93,12 +91,10 @@ def named_filter(name: str) -> Filter:
     """The filter that ``csed filters`` lists under this name or a usual spelling of it.
 
     A name such as ``"ALMA_1.2mm"`` or ``"1.4GHz"`` gives a band at that one wavelength, and ``"halpha"`` or
-    ``"hbeta"`` the flux of that line in erg/s/cm2. Any other raises `InputError`, with suggestions.
+    ``"[OIII]5007"`` the flux of that line in erg/s/cm2. Any other raises `InputError`, with suggestions.
     """
     # Not in `find_filter`: line fluxes are often from a fibre, so they are fitted only on request.
-    if (line := spelling(name)) in _LINES:
-        return Filter(line, _LINES[line], np.empty(0), np.empty(0), line=line)
-    band = find_filter(name)
+    band = find_filter(name) or find_line(name)
     if band is None:
         raise InputError(f"no single filter is called {name!r}{suggestion(name)}; `csed filters` lists them")
     return band
@@ -115,6 +111,10 @@ def as_filters(source: str | Filter | Iterable[str | Filter]) -> tuple[Filter, .
 
 def suggestion(name: str) -> str:
     """A clause that offers the filters that `name` may mean, or nothing."""
+    if line := find_line(name):
+        return f" (did you mean the line {line.name}?)"
+    if line_name(name) in AMBIGUOUS:
+        return f" (did you mean {AMBIGUOUS[line_name(name)]}?)"
     key, parts = spelling(name), words(name) or [name]
     swapped = [band for other in _index() if sorted(other) == sorted(key) for band in _index()[other]]
     # The same band on other instruments: Ks in FourStar_Ks, or 250 in f250.
