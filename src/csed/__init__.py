@@ -21,16 +21,20 @@ _HOMES = {
     "load_catalog": "csed.io.catalog_loader",
     "monochromatic": "csed.photometry.curves",
     "named_filter": "csed.photometry.filters",
+    "plot_corner": "csed.plots.corner",
     "plot_pdfs": "csed.plots.pdfs",
     "plot_sed": "csed.plots.sed",
     "plot_sfh": "csed.plots.sfh",
+    "plot_stack": "csed.plots.stack",
     "plot_validation": "csed.plots.validation",
     "read_curve": "csed.photometry.curves",
     "read_fit": "csed.io.magphys.fitfile",
     "read_results": "csed.survey.results",
     "read_sed": "csed.io.magphys.sedfile",
+    "stack_histories": "csed.survey.stack",
     "top_hat": "csed.photometry.curves",
     "validate": "csed.mocks.validation",
+    "write_report": "csed.report.page",
 }
 __all__ = sorted(_HOMES)
 

@@ -19,6 +19,8 @@ COMMANDS = {
     "check": "show how a catalogue is read, without fitting it",
     "merge": "join the shards of a job array into one table",
     "sfh": "redo star formation histories from stored weights",
+    "stack": "give the mean star formation history of chosen galaxies, or of bins in a column",
+    "report": "write one HTML page on a run, to look at before trusting it",
     "plot": "plot fitted galaxies, or MAGPHYS .fit files",
     "mock": "simulate a catalogue",
     "validate": "fit simulated galaxies and report what the bands can constrain",

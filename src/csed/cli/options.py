@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 
 from csed.errors import InputError
-from csed.survey.folder import refuse_run_file
+from csed.files import atomic
+from csed.survey.folder import Folder, refuse_run_file
 
 
 def numbers(text: str) -> list[float]:
@@ -29,3 +30,11 @@ def check_output(path: Path, overwrite: bool) -> None:
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists. Choose another name, or allow it with --overwrite")
     path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def write_output(path: Path, content: bytes, owner: Folder | None) -> None:
+    """Write a file. One that has an `owner` lies in that folder, and goes when its run does."""
+    with atomic(path) as scratch:
+        scratch.write_bytes(content)
+        if owner:
+            owner.ledger.record(path.name, scratch)

@@ -21,6 +21,7 @@ from csed.plots.sfh import plot_sfh
 from csed.plots.style import render, save
 from csed.survey.folder import Folder
 from csed.survey.results import read_results
+lazy from csed.plots.corner import plot_corner
 
 Figures = Iterator[tuple[Path, Figure]]
 
@@ -35,6 +36,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--parameters",
         metavar="A,B,...",
         help="whose distributions to draw (default: twelve of the most used)",
+    )
+    add(
+        "--corner",
+        action="store_true",
+        help="for DIR: also draw the joint posterior of --parameters (default: six of the most used)",
     )
     add("--truth", type=Path, metavar="FILE", help="for DIR: the catalogue from csed mock that was fitted")
     add("--library", metavar="DIR", help="for DIR: where the library now is, if it has moved")
@@ -71,6 +77,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _of_files(arguments: argparse.Namespace, names: list[str] | None) -> Figures:
     paths = [arguments.source, *map(Path, arguments.more)]
+    if arguments.corner:
+        raise InputError("a .fit file holds no joint draws: --corner is for a folder from csed fit")
     if arguments.out and len({path.stem for path in paths}) < len(set(paths)):
         raise InputError(
             "some of these files have the same name, so their figures cannot share one --out folder"
@@ -108,6 +116,8 @@ def _of_run(arguments: argparse.Namespace, names: list[str] | None) -> Figures:
         folder = Folder(arguments.source).plots
         yield folder / f"{name}_sed", plot_sed(posterior)
         yield folder / f"{name}_pdfs", _titled(plot_pdfs(posterior, names, values), id)
+        if arguments.corner:
+            yield folder / f"{name}_corner", _titled(plot_corner(posterior, names, values), id)
         if posterior.library.has_spectra:
             yield folder / f"{name}_sfh", _titled(plot_sfh(posterior.sfh(), history), id)
 

@@ -89,5 +89,6 @@ class Sampling:
                 "agn_dominated": flags.is_agn_dominated(draws, likelihood, self._wavelength / (1 + redshift)),
                 **flags.prior_edges(model, draws, means, redshift),
             },
+            mass_priors=self._mass_priors is model,
             outlier_bands=tuple(band.name for band in compress(self._filters, outliers)),
         )

@@ -51,21 +51,21 @@ class Sed:
     band: Floats | None = None
 
     @classmethod
-    def of(cls, posterior: Posterior) -> Sed:
-        """Of a fit. Emission lines are left out, since their fluxes are not densities."""
+    def of(cls, posterior: Posterior, band: bool = True) -> Sed:
+        """Of a fit, by default with its `band`. Lines are left out, since their fluxes are not densities."""
         galaxy, bands = posterior.galaxy, np.array([not band.line for band in posterior.filters])
         wavelength = np.array([band.nominal_wavelength for band in posterior.filters])
         data = galaxy.flux[bands], galaxy.error[bands], galaxy.upper_limit[bands]
         photometry = wavelength[bands], *data, posterior.model_flux[bands]
-        return cls(galaxy.id, galaxy.redshift, posterior.chi2, *photometry, *_spectra(posterior))
+        return cls(galaxy.id, galaxy.redshift, posterior.chi2, *photometry, *_spectra(posterior, band))
 
 
-def _spectra(posterior: Posterior) -> tuple[Floats, dict[str, Floats], Floats | None]:
+def _spectra(posterior: Posterior, with_band: bool) -> tuple[Floats, dict[str, Floats], Floats | None]:
     if not posterior.library.has_spectra:
         return np.empty(0), {}, None
     wavelength, best = posterior.best_draw.spectra()
     spectra = {name: best[name][0] for name in CURVES if name in best and best[name].any()}
-    if not posterior.refined:
+    if not (posterior.refined and with_band):
         return wavelength / 1e4, spectra, None
     grid, drawn = posterior.draws.take(np.arange(min(BAND_DRAWS, len(posterior.draws)))).spectra()
     band = [np.interp(wavelength, grid, edge) for edge in sample_percentiles(drawn[TOTAL], (16, 84))]

@@ -14,6 +14,7 @@ BLUE, ORANGE, GREEN, PURPLE, GREY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", 
 DPI = 150
 
 LABELS = {
+    "redshift": "z",
     "log_mstar": "log M$_*$ / M$_☉$",
     "log_sfr": "log SFR / M$_☉$ yr⁻¹",
     "log_ssfr": "log sSFR / yr⁻¹",

@@ -75,6 +75,7 @@ class Posterior(ABC):
 
     # What follows is for fits that have them.
     refined = False  # whether it was sampled
+    mass_priors = False  # whether priors that depend on stellar mass were applied
     i_sfh = i_ir = 0  # the best pair's models, numbered as MAGPHYS does
 
     def __repr__(self) -> str:

@@ -35,6 +35,7 @@ class SampledPosterior(Posterior):
     best_row: int
     raised: Mapping[str, bool]
     outlier_bands: tuple[str, ...]
+    mass_priors: bool = True
 
     refined = True
 

@@ -41,6 +41,8 @@ class SummedPosterior(Posterior):
         The best stellar and dust models, numbered as MAGPHYS does.
     prior_edges
         For some parameters, the values beyond which only the library's most extreme models lie.
+    n_draws
+        How many joint draws it makes.
     """
 
     members: Members
@@ -48,6 +50,7 @@ class SummedPosterior(Posterior):
     i_sfh: int
     i_ir: int
     prior_edges: Mapping[str, tuple[float, float]]
+    n_draws: int = DRAWS
 
     def percentiles(self, name: str, levels: ArrayLike = LEVELS) -> Floats:
         values, probability = self.pdf(name)
@@ -85,13 +88,8 @@ class SummedPosterior(Posterior):
         fluxes = self.members.fluxes(self.redshift)
         pairs = self.members.pairs(fluxes.stars, fluxes.dust)
         data = ScaledPhotometry.of(self.galaxy, self.conventions.jansky * self.distance**2)
-        star, dust, mass = draw_pairs(pairs, fluxes, data, self.sums, DRAWS, np.random.default_rng(0))
-        with np.errstate(divide="ignore"):
-            values = {
-                p.name: np.maximum(_per_mass(p, fluxes.stars, fluxes.dust, star, dust), p.floor)
-                + (np.log10(mass) if p.scaled else 0.0)
-                for p in self.parameters
-            }
+        star, dust, mass = draw_pairs(pairs, fluxes, data, self.sums, self.n_draws, np.random.default_rng(0))
+        values = pair_values(self.parameters, fluxes.stars, fluxes.dust, star, dust, mass)
         return self._samples(values, star, dust, mass)
 
     @property
@@ -132,6 +130,18 @@ class SummedPosterior(Posterior):
             for p in self.parameters
             if p.scaled and p.floor > -np.inf
         )
+
+
+def pair_values(
+    parameters: tuple[Parameter, ...], stars: Models, dust: Models, star: Ints, partner: Ints, mass: Floats
+) -> dict[str, Floats]:
+    """Each parameter's values for the pairs of models at these positions, at these stellar masses."""
+    with np.errstate(divide="ignore"):
+        return {
+            p.name: np.maximum(_per_mass(p, stars, dust, star, partner), p.floor)
+            + (np.log10(mass) if p.scaled else 0.0)
+            for p in parameters
+        }
 
 
 def best_values(

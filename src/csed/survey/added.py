@@ -12,7 +12,7 @@ from csed.survey.job import Job
 lazy from csed.photometry.filters import as_filters
 lazy from csed.posterior.pair_samples import INSTEAD, NO_SPECTRA
 lazy from csed.survey.kept import KeptColumns
-lazy from csed.survey.light import Predicted, RestFrame
+lazy from csed.survey.light import OtherBands
 
 type Bands = str | Filter | Iterable[str | Filter]
 
@@ -20,12 +20,12 @@ type Bands = str | Filter | Iterable[str | Filter]
 def with_columns(job: Job, catalog: Catalog, rest_frame: Bands | None, predict: Bands | None) -> Job:
     """A job that also gives the light in these bands, and the columns that were kept of the catalogue."""
     products = list(job.products)
-    if rest_frame is not None:
-        if not job.fitter.library.has_spectra:
-            raise InputError(f"{NO_SPECTRA}: {INSTEAD}")
-        products.append(RestFrame(_filters(rest_frame, catalog)))
-    if predict is not None and (bands := _filters(predict, catalog)):
-        products.append(Predicted(bands))
+    at_rest = None if rest_frame is None else _filters(rest_frame, catalog)
+    predicted = () if predict is None else _filters(predict, catalog)
+    if at_rest is not None and not job.fitter.library.has_spectra:
+        raise InputError(f"{NO_SPECTRA}: {INSTEAD}")
+    if at_rest is not None or predicted:
+        products.append(OtherBands(at_rest, predicted))
     job = replace(job, products=tuple(products))
     if catalog.kept is not None:
         taken = [*RESERVED, *(column.name for column in job.layout.columns)]

@@ -1,8 +1,9 @@
 """Columns of each galaxy's light in other bands: in its own frame, and as it would be observed."""
 
+import math
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,84 +14,91 @@ from csed.arrays import Floats
 from csed.errors import InputError, NoFitError
 from csed.io.results.columns import Column
 from csed.io.results.table import ESTIMATES, printable
+from csed.models.redshifts import Redshifts
 from csed.photometry.bands import Filter
 from csed.photometry.catalog import Catalog
 from csed.posterior.percentiles import LEVELS, sample_percentiles
 from csed.posterior.posterior import Posterior
 from csed.posterior.rest_frame import COLOURS, magnitudes_and_colours
+from csed.posterior.sampled import SampledPosterior
+from csed.posterior.summed import SummedPosterior
 from csed.survey.products import Product
 
 PERCENTILES = {suffix: words for suffix, words in ESTIMATES.items() if suffix != "best"}
+DRAWS = 384  # place a median to 0.06 of the 68% half-width
+# Tables at a new redshift cost more than the draws, so neighbours share them. Distances stay exact.
+SHARED_STEP = 0.001  # in ln(1 + z)
 
 
 @dataclass(frozen=True)
-class _InBands(Product):
-    """Five percentiles of each of some quantities."""
+class OtherBands(Product):
+    """Percentiles of absolute magnitudes and colours, and of fluxes with the model's own error.
 
-    filters: tuple[Filter, ...]
+    Attributes
+    ----------
+    rest_frame
+        The bands for absolute magnitudes. None leaves out the colours too.
+    predict
+        The bands for fluxes.
+    """
+
+    rest_frame: tuple[Filter, ...] | None
+    predict: tuple[Filter, ...]
 
     def __post_init__(self) -> None:
-        names = [column.name.lower() for column in self.columns]
-        if len(set(names)) < len(names):
-            raise InputError(f"two of {', '.join(band.name for band in self.filters)} would share a column")
+        names = [column.name.lower() for column in self._columns]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"two filters would share the column {repeated[0]}")
 
     @property
-    def quantities(self) -> list[tuple[str, str, str]]:
-        """The name, description and unit of each."""
-        raise NotImplementedError
+    def settings(self) -> Mapping[str, Any]:
+        given = {"rest frame": self.rest_frame, "predict": self.predict or None}
+        return {name: list(map(_identity, bands)) for name, bands in given.items() if bands is not None}
+
+    @property
+    def columns(self) -> Sequence[Column]:
+        return self._columns
 
     @cached_property
-    def columns(self) -> Sequence[Column]:
+    def _columns(self) -> list[Column]:
+        quantities = [(f"rest_{b.name}", "absolute AB magnitude", "mag") for b in self.rest_frame or ()]
+        if self.rest_frame is not None:
+            quantities += [(name, words, "" if name == "beta" else "mag") for name, words in COLOURS.items()]
+        for band in self.predict:
+            unit = "erg s-1 cm-2" if band.line else "Jy"
+            quantities.append((f"predicted_{band.name}", "flux, with the model's own error", unit))
         return [
             Column(f"{printable(name):.62}_{suffix}", "float32", f"{description}: {words}", unit)
-            for name, description, unit in self.quantities
+            for name, description, unit in quantities
             for suffix, words in PERCENTILES.items()
         ]
 
-    @property
-    def _bands(self) -> list[str]:
-        """A user's curve may change under its name."""
-        curves = (np.float32(np.concatenate([band.wavelength, band.response])) for band in self.filters)
-        return [f"{b.name} ({zlib.crc32(c):08x})" for b, c in zip(self.filters, curves, strict=True)]
-
-    def _cells(self, percentiles: Floats) -> dict[str, float]:
-        return dict(zip((each.name for each in self.columns), percentiles.T.ravel().tolist(), strict=True))
-
-
-class RestFrame(_InBands):
-    """`Posterior.rest_magnitudes` and `Posterior.rest_colours`."""
-
-    @property
-    def settings(self) -> Mapping[str, Any]:
-        return {"rest frame": self._bands}
-
-    @property
-    def quantities(self) -> list[tuple[str, str, str]]:
-        return [
-            *((f"rest_{band.name}", "absolute AB magnitude", "mag") for band in self.filters),
-            *((name, words, "" if name == "beta" else "mag") for name, words in COLOURS.items()),
-        ]
-
     def __call__(self, entry: Catalog, posterior: Posterior) -> Mapping[str, ArrayLike]:
-        return self._cells(sample_percentiles(magnitudes_and_colours(posterior.draws, self.filters)))
+        posterior, found = _quicker(posterior), []
+        if self.rest_frame is not None:
+            found.append(sample_percentiles(magnitudes_and_colours(posterior.draws, self.rest_frame)))
+        if self.predict:
+            found.append(_predicted(posterior, self.predict))
+        cells = np.hstack(found).T.ravel().tolist()
+        return {column.name: cell for column, cell in zip(self._columns, cells, strict=True)}
 
 
-class Predicted(_InBands):
-    """`Posterior.predict`, with the model's own error."""
+def _identity(band: Filter) -> str:
+    """A user's curve may change under its name."""
+    curve = np.concatenate([band.wavelength, band.response], dtype=np.float32)
+    return f"{band.name} ({zlib.crc32(curve.tobytes()):08x})"
 
-    @property
-    def settings(self) -> Mapping[str, Any]:
-        return {"predict": self._bands}
 
-    @property
-    def quantities(self) -> list[tuple[str, str, str]]:
-        return [
-            (f"predicted_{band.name}", "flux, with the model's error", "erg s-1 cm-2" if band.line else "Jy")
-            for band in self.filters
-        ]
-
-    def __call__(self, entry: Catalog, posterior: Posterior) -> Mapping[str, ArrayLike]:
-        return self._cells(_predicted(posterior, self.filters))
+def _quicker(posterior: Posterior) -> Posterior:
+    """The same, with fewer draws."""
+    if isinstance(posterior, SummedPosterior):
+        return replace(posterior, n_draws=DRAWS)
+    assert isinstance(posterior, SampledPosterior)
+    draws = posterior.draws.take(np.arange(min(DRAWS, len(posterior.draws))))
+    if draws.redshifts.high is None:
+        shared = math.expm1(SHARED_STEP * round(math.log1p(draws.redshifts.low) / SHARED_STEP))
+        draws = replace(draws, redshifts=Redshifts(shared))
+    return replace(posterior, particles=draws)
 
 
 def _predicted(posterior: Posterior, filters: tuple[Filter, ...]) -> Floats:

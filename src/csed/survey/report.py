@@ -18,7 +18,7 @@ from csed.survey.job import Part
 LOG_SECONDS = 30.0
 LIKELY_NUCLEUS = 0.9  # a p_agn that galaxies without one seldom reach
 _REASONS_SHOWN = 5
-_FLAGS = {
+FLAGS = {
     "no_detection": "no detection in any band",
     "no_fir_detection": "no far-infrared detection, so the dust is poorly constrained",
     "agn_dominated": "a nucleus that outshines the stars, so mass and SFR are little more than upper limits",
@@ -90,7 +90,7 @@ class Summary:
         counts += [(self._bad_fits, "with a chi2 too high for these models (good_fit is false)")]
         counts += [(self._outliers, "with a band that the fit treats as wrong (outlier_bands)")]
         counts += [(self._nuclei, f"with an active nucleus (p_agn above {LIKELY_NUCLEUS})")]
-        for flag, meaning in _FLAGS.items():
+        for flag, meaning in FLAGS.items():
             count = sum(count for flags, count in self._flags.items() if flag.encode() in flags)
             counts += [(count, f"with {meaning} ({flag})")]
         return lines + [f"{count:>9,} {text}" for count, text in counts if count]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 lazy from astropy.table import Table
 
-from csed.arrays import Ints
+from csed.arrays import Floats, Ints
 from csed.errors import CsedWarning, InputError, NoFitError
 from csed.io.results.table import OK, as_text, is_as_written, read_header, read_table
 from csed.photometry.bands import Filter
@@ -48,13 +48,14 @@ class Results:
     """A finished run. Rows are those of `table`, from 0, even if its file has been sorted or cut."""
 
     def __init__(self, folder: Folder, library: Any = None) -> None:
-        self._folder, self._library = folder, library
+        self._folder, self._library, self.path = folder, library, folder.path
 
     def __repr__(self) -> str:
         return f"<Results in {self._folder.path}>"
 
     @cached_property
-    def _inputs(self) -> Inputs:
+    def inputs(self) -> Inputs:
+        """All that the run was given, in the order of the catalogue."""
         return self._folder.inputs()
 
     @cached_property
@@ -65,8 +66,8 @@ class Results:
     @cached_property
     def catalog_rows(self) -> Ints:
         """Where each row stood in the catalogue. Raises `InputError` if an edit has made that unknown."""
-        folder, photometry, table = self._folder, self._inputs.photometry, self.table
-        folder.check_table(self._inputs)
+        folder, photometry, table = self._folder, self.inputs.photometry, self.table
+        folder.check_table(self.inputs)
         if "id" not in table.colnames:
             raise InputError(f"{folder.table} has lost its column id")
         stored = {"id": photometry["ids"], "redshift": photometry["redshift"]}
@@ -80,44 +81,51 @@ class Results:
     @cached_property
     def arrays(self) -> Mapping[str, NDArray[Any] | Ragged]:
         """What was stored besides the table, by name. Index each with a row."""
-        arrays, rows = self._folder.stored_arrays(self._inputs), self.catalog_rows
-        if np.array_equal(rows, np.arange(len(self._inputs))):
+        arrays, rows = self._folder.stored_arrays(self.inputs), self.catalog_rows
+        if np.array_equal(rows, np.arange(len(self.inputs))):
             return arrays
         return {
             name: Ragged(array.values, array.bounds[rows]) if isinstance(array, Ragged) else array[rows]
             for name, array in arrays.items()
         }
 
+    @cached_property
+    def redshift(self) -> Floats:
+        """At which each row was fitted, or its median if it was free."""
+        table = self.table
+        free = "redshift_p50" in table.colnames
+        return np.maximum(np.asarray(table["redshift_p50" if free else "redshift"], float), 0)
+
     @property
     def settings(self) -> Mapping[str, Any]:
         """The version, library and options that made them."""
-        return self._inputs.settings
+        return self.inputs.settings
 
     @property
     def is_refined(self) -> bool:
         """Whether csed 0.2.0 or earlier made them by refinement. Refits then use the sampler."""
-        return self._inputs.is_refined
+        return self.inputs.is_refined
 
     @property
     def filters(self) -> tuple[Filter, ...]:
         """The bands, with their curves."""
-        return self._inputs.filters
+        return self.inputs.filters
 
     @cached_property
     def fitter(self) -> Fitter:
         """A fitter like the one that made them. Raises `InputError` if its library has changed."""
-        return self._inputs.fitter(Fitter, self._library)
+        return self.inputs.fitter(Fitter, self._library)
 
     def rows(self, id: str) -> list[int]:
         """The rows that have this id: more than one if the catalogue repeats it."""
-        rows = np.flatnonzero(self._inputs.photometry["ids"][self.catalog_rows] == id).tolist()
+        rows = np.flatnonzero(self.inputs.photometry["ids"][self.catalog_rows] == id).tolist()
         if not rows:
             raise InputError(f"{self._folder.table} has no galaxy with the id {id!r}")
         return rows
 
     def galaxy(self, row: int) -> Galaxy:
         """The photometry of one row, as it was fitted."""
-        return self._inputs.galaxy(self.catalog_rows[row])
+        return self.inputs.galaxy(self.catalog_rows[row])
 
     def sfh(self, row: int, *grid: Any, **options: Any) -> StarFormationHistory:
         """One row's history: as stored, or redone with the options of `Posterior.sfh`."""
@@ -128,7 +136,7 @@ class Results:
         if "samples" not in self.settings:
             raise InputError("this run stored no samples: fit with --samples N, or use refit(row).samples()")
         self._fitted(row)
-        parameters = self._inputs.layout.parameters
+        parameters = self.inputs.layout.parameters
         return samples_table(parameters, [self.arrays[PREFIX + each.name][row] for each in parameters])
 
     def refit(self, row: int) -> Posterior:

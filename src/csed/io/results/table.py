@@ -80,7 +80,7 @@ class Layout:
     @cached_property
     def columns(self) -> tuple[Column, ...]:
         """All of them, in order."""
-        return (*self.leading, *self._estimates, *self._models, *self.trailing)
+        return (*self.leading, *self._estimates, *self.models, *self.trailing)
 
     @cached_property
     def _estimates(self) -> list[Column]:
@@ -95,7 +95,8 @@ class Layout:
         return columns
 
     @cached_property
-    def _models(self) -> list[Column]:
+    def models(self) -> list[Column]:
+        """Those for the fluxes of the best fit."""
         if sum(map(len, (self.leading, self._estimates, self.bands, self.trailing))) > FITS_MAX_COLUMNS:
             return [Column("model", "float32", "best fit in each band", "Jy", (len(self.bands),))]
         columns = []
@@ -124,7 +125,7 @@ class Layout:
             The other `leading` and `trailing` columns. What is left out is NaN, zero, false or empty.
         """
         given = {"id": id, "status": OK, "flags": flags} | others
-        fluxes = [model] if self._models[0].shape else np.asarray(model).tolist()
+        fluxes = [model] if self.models[0].shape else np.asarray(model).tolist()
         return (
             *(_cell(column, given) for column in self.leading),
             *np.ravel(estimates).tolist(),

@@ -1,0 +1,1 @@
+"""One page on a run, to look at before trusting it."""
