@@ -1,7 +1,7 @@
 """The front door: photometry in, posteriors out."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, Self
@@ -13,9 +13,11 @@ from csed.errors import CsedWarning, InputError, NoFitError
 from csed.io.loaders import DEFAULT_LIBRARY, SUMMED_LIBRARY, PathLike, load_filters, load_library
 from csed.models.conventions import Conventions
 from csed.models.library import Library
+from csed.models.parameters import REDSHIFT
 from csed.photometry.bands import Filter
-from csed.photometry.catalog import Catalog
+from csed.photometry.catalog import MAX_REDSHIFT, MIN_REDSHIFT, Catalog
 from csed.photometry.galaxy import Galaxy
+from csed.photometry.redshift_search import FREE, MISSING, RedshiftSearch
 from csed.photometry.rules import TABLE
 from csed.posterior.posterior import Posterior
 from csed.threads import thread_count
@@ -24,6 +26,10 @@ lazy from csed.fitter.summing import Summing
 lazy from csed.models.flexible import no_members
 
 MAX_SIGNAL_TO_NOISE = 1e8
+NEEDS_SAMPLER = (
+    "a redshift is fitted only by sampling a recipe, such as general: not with --no-refine, --exact or "
+    "--legacy (refine=False, exact=True), nor with a library that has no priors"
+)
 _SETTINGS = (
     "filters",
     "library",
@@ -34,6 +40,8 @@ _SETTINGS = (
     "refine",
     "seed",
     "mass_priors",
+    "redshift",
+    "redshift_only",
 )
 
 
@@ -67,6 +75,12 @@ class Fitter:
         Of the sampler.
     mass_priors
         False drops the priors that depend on stellar mass, for pixels and apertures.
+    redshift
+        Which galaxies have their redshifts fitted: ``"free"`` for all, ``"missing"`` for those that lack one,
+        ``"prior"`` for those too whose redshift has an error. A pair ``(low, high)`` is the range to search,
+        and may follow the word, as in ``("missing", 0, 6)``.
+    redshift_only
+        Find only the redshifts, by the fast scan.
     """
 
     def __init__(
@@ -82,7 +96,18 @@ class Fitter:
         refine: bool = True,
         seed: int = 0,
         mass_priors: bool = True,
+        redshift: str | Sequence[Any] | RedshiftSearch | None = None,
+        redshift_only: bool = False,
     ) -> None:
+        redshift = FREE if redshift is None and redshift_only else redshift
+        self.redshift = None if redshift is None else RedshiftSearch.parse(redshift)
+        self.redshift_only = redshift_only
+        if redshift_only and self.redshift and self.redshift.kind == MISSING:
+            raise InputError(
+                "--redshift-only has nothing to find for a known redshift: use --redshift free or prior"
+            )
+        if self.redshift and (exact or not refine):
+            raise InputError(NEEDS_SAMPLER)
         if library is None and (exact or not refine):
             message = f"{DEFAULT_LIBRARY} has no plain or exact sum, so the library is {SUMMED_LIBRARY}"
             warnings.warn(message, CsedWarning, stacklevel=2)
@@ -93,6 +118,8 @@ class Fitter:
         model = self.library.model if refine else None
         if exact and model and model.is_flexible:
             raise InputError(no_members(self.library.description))
+        if self.redshift and not model:
+            raise InputError(NEEDS_SAMPLER)
         self.filters = load_filters(filters, curves=self.library.has_spectra)
         self.conventions = (conventions or self.library.conventions).with_cosmology(cosmology)
         self.exact, self.error_floor, self.refine = exact, error_floor, model is not None
@@ -103,11 +130,18 @@ class Fitter:
         )
         common = self.library, self.filters, self.conventions
         self._method = (
-            Sampling(*common, error_floor, exact=exact, seed=self.seed, mass_priors=mass_priors)
+            Sampling(
+                *common,
+                error_floor,
+                exact=exact,
+                seed=self.seed,
+                mass_priors=mass_priors,
+                reports_redshift=bool(self.redshift),
+            )
             if self.refine
             else Summing(*common, exact, self.threads)
         )
-        self.parameters = self._method.parameters
+        self.parameters = (REDSHIFT,) if redshift_only else self._method.parameters
         self._ready = True
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -139,7 +173,7 @@ class Fitter:
         self,
         flux: ArrayLike,
         error: ArrayLike,
-        redshift: float,
+        redshift: float | str | Sequence[float] | None = None,
         distance: Any = None,
         upper_limit: ArrayLike | None = None,
     ) -> Posterior:
@@ -151,7 +185,8 @@ class Fitter:
             One of each for every filter, in Jy or as astropy quantities. NaN or a mask marks a missing band,
             and the other rules are those of a table.
         redshift
-            Zero or less needs a `distance`.
+            Zero or less needs a `distance`. A pair ``(low, high)``, or ``"free"`` for the usual range, has
+            it fitted. It may be left out if the fitter is one that fits redshifts.
         distance
             Luminosity distance, in Mpc or as a quantity. It overrides the redshift's.
         upper_limit
@@ -162,21 +197,38 @@ class Fitter:
         NoFitError
             If the galaxy cannot be fitted, with the reason.
         """
+        search = self.redshift
+        if redshift is not None and (np.size(redshift) > 1 or str(redshift) == FREE):
+            if distance is not None:
+                raise InputError("a redshift that is fitted gives the distance, so leave that out")
+            search, redshift = RedshiftSearch.parse(redshift), None
+        elif redshift is None and not search:
+            raise InputError('give a redshift, or redshift="free" or (low, high) to have it fitted')
+        given = np.nan if redshift is None else redshift
         catalog = Catalog.from_measurements(
-            "", redshift, flux, error, self.filters, self._rules, distance, upper_limit
+            "", given, flux, error, self.filters, self._rules, distance, upper_limit
         )
-        return self.fit_galaxy(catalog.galaxy(0))
+        return self._fit(replace(catalog, needs_redshift=not search).galaxy(0), search, self.threads)
 
     def fit_galaxy(self, galaxy: Galaxy, threads: int | None = None) -> Posterior:
         """Fit photometry that is already clean. Several threads may call this at once."""
-        redshift = max(galaxy.redshift, 0.0)
-        distance = self._distance(redshift) if galaxy.distance is None else galaxy.distance
-        if not distance > 0:
-            raise NoFitError("a redshift of zero or less needs a distance")
+        return self._fit(galaxy, self.redshift, threads or self.threads)
+
+    def _fit(self, galaxy: Galaxy, search: RedshiftSearch | None, threads: int) -> Posterior:
         if not np.any(galaxy.flux[~galaxy.upper_limit] > 0):
             raise NoFitError(
                 "no band has a positive flux" if np.isfinite(galaxy.flux).any() else "no usable band"
             )
         if np.any(np.abs(galaxy.flux) > MAX_SIGNAL_TO_NOISE * galaxy.error):
             raise NoFitError(f"an error is less than {1 / MAX_SIGNAL_TO_NOISE:g} of its flux")
-        return self._method.fit(galaxy, redshift, distance, threads or self.threads)
+        if search and (search.applies(galaxy) or self.redshift_only):
+            if self.exact or not isinstance(self._method, Sampling):
+                raise InputError(NEEDS_SAMPLER)
+            return self._method.search(galaxy, search, self.redshift_only)
+        if not MIN_REDSHIFT <= galaxy.redshift <= MAX_REDSHIFT:
+            raise NoFitError("no redshift")
+        redshift = max(galaxy.redshift, 0.0)
+        distance = self._distance(redshift) if galaxy.distance is None else galaxy.distance
+        if not distance > 0:
+            raise NoFitError("a redshift of zero or less needs a distance")
+        return self._method.fit(galaxy, redshift, distance, threads)

@@ -14,6 +14,8 @@ from csed.models.redshifts import Redshifts
 from csed.models.sed_model import SEDModel
 from csed.models.view import View, band_model
 from csed.photometry.curves import monochromatic
+lazy from csed.inference.scan import Scanned
+lazy from csed.posterior.redshift import RedshiftDistribution
 
 EDGE_VARIATE = 2.326  # a normal variate is beyond this with the probability `EDGE_SHARE`
 PRIOR_DRAWS = 2048
@@ -57,6 +59,11 @@ def is_agn_dominated(draws: Draws, likelihood: Likelihood, rest_wavelength: Floa
     bands = measured[beyond == beyond.min()]
     shares = draws.light.agn[:, bands] / np.maximum(draws.light.flux[:, bands], 1e-30)
     return bool(np.mean(shares.mean(axis=1) > DOMINANT) > 0.5)
+
+
+def of_redshift(pdf: RedshiftDistribution, scanned: Scanned) -> dict[str, bool]:
+    """The flags of a fit whose redshift is free."""
+    return {"redshift_edge": pdf.is_piled}
 
 
 _ANY_BAND = (monochromatic("any", "1 um"),)

@@ -33,7 +33,7 @@ def _limit_term(freedom: float) -> tuple[float, float, Floats]:
 @lru_cache(16)
 def _mass_prior(mass_function: MassFunction) -> tuple[float, float, Floats]:
     step = (LOG_MASSES[1] - LOG_MASSES[0]) * LN10
-    return LOG_MASSES[0] * LN10, step, np.log(mass_function.density / LN10).astype(np.float32)
+    return LOG_MASSES[0] * LN10, step, (mass_function.log_density - math.log(LN10)).astype(np.float32)
 
 
 def whole_error(error: Floats, floor: Floats, variance: Floats | float) -> Floats:

@@ -1,7 +1,7 @@
 """The prior on stellar mass."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,9 @@ BROAD_CENTRE, BROAD_WIDTH = 10.0, 5.0
 # What a mass function leaves to that, so that data which ask for an impossible mass get it and are flagged.
 BROAD_SHARE = 1e-4
 FAINTEST = 6.0  # log10 M below which a mass function turns over
+# With a free redshift an impossible mass means a wrong redshift, as for a model that has dropped out
+# of every band. So there the prior falls off above this log10 M, as a normal distribution of this width.
+HEAVIEST, HEAVIEST_WIDTH = 12.5, 0.25
 # Priors that move with mass have their stated form at the middle one of these log10 M, and stop at the others.
 TIE_MASSES = (8.0, 10.0, 10.7)
 
@@ -30,15 +33,32 @@ class MassFunction:
         log10 of the mass above which it falls exponentially, at redshift zero.
     fading
         How far the whole function moves to lower masses for each unit of redshift, in dex.
+    thinning
+        How far the number of galaxies in a comoving volume falls for each unit of redshift, in dex. It bears
+        only on a redshift that is fitted.
+    is_bounded
+        Whether it rules out masses far above `HEAVIEST`.
     """
 
     slope: float = 0.0
     cutoff: float | None = None
     fading: float = 0.0
+    thinning: float = 0.0
+    is_bounded: bool = False
+
+    def bounded(self) -> MassFunction:
+        """The same, for a fit whose redshift is free."""
+        return replace(self, is_bounded=True)
 
     def shift(self, redshift: float) -> float:
         """How far it lies above `density` at a redshift, in dex of mass."""
         return -self.fading * redshift
+
+    @cached_property
+    def log_density(self) -> Floats:
+        """ln of `density`, with any bound."""
+        excess = self.is_bounded * np.maximum(LOG_MASSES - HEAVIEST, 0) / HEAVIEST_WIDTH
+        return np.log(self.density) - excess**2 / 2
 
     @cached_property
     def density(self) -> Floats:

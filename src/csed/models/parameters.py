@@ -65,6 +65,7 @@ class Parameter:
     floor: float = -np.inf
 
 
+REDSHIFT = Parameter("redshift", "redshift", resolution=0.002)  # of a fit that may find it
 PARAMETERS = {
     parameter.name: parameter
     for parameter in (

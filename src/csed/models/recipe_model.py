@@ -32,11 +32,12 @@ def completed(model: SEDModel, recipe: Section) -> SEDModel:
         )
     else:
         others = {name: prior for name, prior in others.items() if name not in OTHERS["agn"]}
-    if (mass := sections["mass"].only(["slope", "cutoff", "fading"])).table:
+    if (mass := sections["mass"].only(["slope", "cutoff", "fading", "thinning"])).table:
         numbers = (
             mass.number("slope", (-0.99, 2)),
             mass.number("cutoff", (7, 14)),
             mass.number("fading", (0, 1), 0.0),
+            mass.number("thinning", (0, 1), 0.0),
         )
         model = replace(model, mass_function=MassFunction(*numbers))
     nebulae = Nebulae.cloudy() if "nebular" in recipe else None

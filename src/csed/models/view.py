@@ -5,19 +5,22 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import ndtr, ndtri
 
-from csed.arrays import Floats
+from csed.arrays import Floats, Ints
 from csed.compiled import sampler
 from csed.errors import InputError
 from csed.models.band_model import BandModel
 from csed.models.compiled import NO_CURVE, Curve, compiled_model
 from csed.models.conventions import Conventions
 from csed.models.galaxies import Galaxies
+from csed.models.histories import GYR
 from csed.models.library import Library
 from csed.models.light import Light
 from csed.models.redshifts import Redshifts
 from csed.models.sed_model import SEDModel
 from csed.photometry.bands import Filter
+from csed.threads import shared_cache
 
 # Across a range of redshifts every band meets the 2175 Å bump, which would take the most nodes for all.
 LATTICE_NODES = 3
@@ -60,8 +63,35 @@ class View:
         if not self._compiled:
             return Light.of(self.galaxies(points), self.bands, self._first)
         nodes = np.zeros(len(points), int) if redshift is None else self.redshifts.nearest(redshift)
-        found = sampler().Model(**self._arguments).describe(points, nodes)
-        return self._form.light(found, self.universe_ages, nodes)
+        return self._form.light(self.describe(points, nodes), self.universe_ages, nodes)
+
+    def describe(self, points: Floats, nodes: Ints) -> dict[str, Floats]:
+        """What the compiled model makes of points at these nodes, each on a scale of its own."""
+        found: dict[str, Floats] = sampler().Model(**self._arguments).describe(points, nodes)
+        return found
+
+    def distance(self, redshift: Floats) -> Floats:
+        """The luminosity distance in Mpc, anywhere on a lattice."""
+        return redshift * np.interp(redshift, self.redshifts.nodes, self._distances_per_redshift)
+
+    @cached_property
+    def _distances_per_redshift(self) -> Floats:
+        return np.array([self.model.conventions.cosmology.distance(z) / z for z in self.redshifts.nodes])
+
+    @cached_property
+    def young_shares(self) -> Floats:
+        """At each node, the share of the points that are younger than the universe."""
+        if self.model.follows_trend or not (age := self.model.stars.history.priors.get("age")):
+            return np.ones(len(self.universe_ages))
+        shares = np.array([age.below(each / GYR) for each in self.universe_ages], float)
+        return shares / shares[0]
+
+    def made_young(self, points: Floats, node: int) -> Floats:
+        """Draws from the priors, with their ages moved into that share."""
+        if (share := self.young_shares[node]) < 1 and (age := self.model.age_variate) is not None:
+            points = points.copy()
+            points[:, age] = ndtri(ndtr(points[:, age]) * max(share, 1e-6))
+        return points
 
     def target(self, likelihood: Any, places: Curve = NO_CURVE, log_weight: Curve = NO_CURVE) -> Any:
         """What the sampler samples, given its ``Likelihood`` for a galaxy.
@@ -94,9 +124,19 @@ def model_under(library: Library, conventions: Conventions) -> SEDModel:
 band_model = lru_cache(16)(BandModel)
 
 
-@lru_cache(8)
 def view(
     model: SEDModel, filters: tuple[Filter, ...], redshifts: Redshifts, rest_frame: bool = False
 ) -> View:
-    """A `View`. The latest are kept, for galaxies that share a redshift."""
-    return View(band_model(model, filters, rest_frame), redshifts)
+    """A `View`. The latest are kept, for galaxies that share their redshifts."""
+    made = _single if redshifts.high is None else _lattice
+    return made(band_model(model, filters, rest_frame), redshifts)
+
+
+def _whole_view(bands: BandModel, redshifts: Redshifts) -> View:
+    whole = View(bands, redshifts)
+    _ = whole._arguments
+    return whole
+
+
+# A lattice takes seconds to make, so it is made once for all threads, and no single redshift displaces it.
+_single, _lattice = lru_cache(8)(View), shared_cache(_whole_view, 4)

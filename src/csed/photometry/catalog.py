@@ -69,6 +69,10 @@ class Catalog:
         Each column of the file, and how it was read.
     kept, kept_units
         Records of any columns that are to be copied into the results, and the unit of each.
+    needs_redshift
+        Whether a row without one cannot be fitted.
+    redshift_error
+        Of shape (galaxies, 2), if it was read: see `Galaxy`.
     """
 
     filters: tuple[Filter, ...]
@@ -85,6 +89,8 @@ class Catalog:
     columns: tuple[tuple[str, str], ...] = ()
     kept: NDArray[np.void] | None = None
     kept_units: tuple[str, ...] = ()
+    needs_redshift: bool = True
+    redshift_error: Floats | None = None
 
     @classmethod
     def from_measurements(
@@ -179,6 +185,7 @@ class Catalog:
             self.error[row],
             self.readings[row] == Reading.LIMIT.value,
             None if math.isnan(distance) else distance,
+            (0.0, 0.0) if self.redshift_error is None else tuple(self.redshift_error[row].tolist()),
         )
 
     def take(self, rows: Ints | Sequence[int] | slice) -> Catalog:
@@ -190,9 +197,9 @@ class Catalog:
         """Whether the rows have each of `_PROBLEMS`."""
         redshift, flux, readings = self.redshift[rows], self.flux[rows], self.readings[rows]
         return [
-            ~(redshift >= MIN_REDSHIFT),
-            redshift > MAX_REDSHIFT,
-            (redshift <= 0) & ~(self.distance[rows] > 0),
+            self.needs_redshift & ~(redshift >= MIN_REDSHIFT),
+            self.needs_redshift & (redshift > MAX_REDSHIFT),
+            self.needs_redshift & (redshift <= 0) & ~(self.distance[rows] > 0),
             np.isnan(flux).all(-1),
             ~((flux > 0) & (readings != Reading.LIMIT.value)).any(-1),
         ]

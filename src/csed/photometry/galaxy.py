@@ -22,6 +22,8 @@ class Galaxy:
         True where `flux` is an upper limit.
     distance
         Luminosity distance in Mpc, or None to take it from the redshift.
+    redshift_error
+        How far the redshift's 16th percentile lies below it and its 84th above, if they were read.
     """
 
     id: str
@@ -30,3 +32,4 @@ class Galaxy:
     error: Floats
     upper_limit: Bools
     distance: float | None = None
+    redshift_error: tuple[float, float] = (0.0, 0.0)

@@ -19,14 +19,14 @@ def percentile_positions(weights: Floats, levels: ArrayLike = LEVELS) -> Ints:
 
     The weights are those of bins or models in ascending order of value. Level 100 gives the last with any.
     """
-    fractions, running = _fractions(levels), weights.cumsum()
+    fractions, running = fractions_of(levels), weights.cumsum()
     total = running[-1]
     return running.searchsorted(np.minimum(fractions * total, np.nextafter(total, 0)), side="right")
 
 
 def sample_percentiles(values: Floats, levels: ArrayLike = LEVELS) -> Floats:
     """Percentiles along the first axis of equally weighted draws, leaving out NaNs. The levels' axis comes first."""
-    fractions = _fractions(levels)
+    fractions = fractions_of(levels)
     ordered = np.sort(values.T.reshape(-1, len(values)))
     last = np.maximum(np.count_nonzero(ordered == ordered, axis=1) - 1, 0)
     share, below = np.modf(np.multiply.outer(fractions, last))
@@ -40,7 +40,8 @@ def percentile_name(level: float) -> str:
     return f"p{level:g}".replace(".", "_")
 
 
-def _fractions(levels: ArrayLike) -> Floats:
+def fractions_of(levels: ArrayLike) -> Floats:
+    """Percentile levels as fractions. Raises `InputError` for any that is none."""
     fractions = np.asarray(levels, float) / 100
     if levels is not LEVELS and not np.all((fractions >= 0) & (fractions <= 1)):
         raise InputError(f"percentiles must lie between 0 and 100, not {levels!s}")

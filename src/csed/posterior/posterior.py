@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +21,7 @@ from csed.posterior.samples import TOTAL, Samples
 from csed.posterior.times import STEP
 lazy from csed.photometry.filters import as_filters
 lazy from csed.posterior.ensemble import Ensemble
+lazy from csed.posterior.redshift import RedshiftDistribution
 lazy from csed.posterior.rest_frame import COLOURS, magnitudes, magnitudes_and_colours
 lazy from csed.posterior.sfh import Sampling, StarFormationHistory, summarise
 
@@ -55,6 +56,8 @@ class Posterior(ABC):
         neither a prior on mass nor a normalised likelihood, so it cannot be compared with a sampled fit's.
     dropped
         For an exact fit, a proven upper bound on the probability left out. Otherwise None.
+    redshift_pdf
+        p(z), with its modes, if the redshift was fitted. Otherwise None.
     """
 
     galaxy: Galaxy
@@ -72,6 +75,7 @@ class Posterior(ABC):
     n_eff: float
     log_evidence: float
     dropped: float | None
+    redshift_pdf: RedshiftDistribution | None = field(default=None, kw_only=True)
 
     # What follows is for fits that have them.
     refined = False  # whether it was sampled
@@ -79,9 +83,10 @@ class Posterior(ABC):
     i_sfh = i_ir = 0  # the best pair's models, numbered as MAGPHYS does
 
     def __repr__(self) -> str:
-        low, median, high = self.percentiles("log_mstar", (16, 50, 84))
+        name = "redshift" if self.redshift_pdf else "log_mstar"
+        low, median, high = self.percentiles(name, (16, 50, 84))
         return (
-            f"<Posterior: log_mstar = {median:.2f} +{high - median:.2f} -{median - low:.2f}, "
+            f"<Posterior: {name} = {median:.2f} +{high - median:.2f} -{median - low:.2f}, "
             f"chi2 = {self.chi2:.1f} in {self.n_bands} bands>"
         )
 
