@@ -26,7 +26,8 @@ def run(arguments: argparse.Namespace) -> None:
         for name, line in lines().items()
         if word in line_name(f"{name} {title(name)} lines") or line is find_line(word)
     ]
-    if not (names or found):
+    x_rays = word in "lxxrays"
+    if not (names or found or x_rays):
         raise InputError(f"no filter's name contains {arguments.word!r}{suggestion(arguments.word)}")
     rows = [("name", "µm", "response per", "flux density assumes", "curve")]
     bands = sorted(
@@ -48,6 +49,8 @@ def run(arguments: argparse.Namespace) -> None:
         found.sort(key=lambda line: line.nominal_wavelength)
         measured = [(line.name, f"{line.nominal_wavelength:.4g}", title(line.name)) for line in found]
         tables.append(aligned([("name", "rest µm", "emission line"), *measured], "<><"))
+    if x_rays:
+        tables.append("lx  the intrinsic 2-10 keV luminosity, in erg/s")
     print("\n\n".join(tables))
 
 

@@ -14,6 +14,7 @@ from csed.io.loaders import DEFAULT_LIBRARY, SUMMED_LIBRARY, PathLike, load_filt
 from csed.models.conventions import Conventions
 from csed.models.library import Library
 from csed.models.parameters import REDSHIFT
+from csed.photometry import x_rays
 from csed.photometry.bands import Filter
 from csed.photometry.catalog import MAX_REDSHIFT, MIN_REDSHIFT, Catalog
 from csed.photometry.galaxy import Galaxy
@@ -23,6 +24,7 @@ from csed.posterior.posterior import Posterior
 from csed.threads import thread_count
 lazy from csed.fitter.sampling import Sampling
 lazy from csed.fitter.summing import Summing
+lazy from csed.fitter.x_rays import fit_with_x_rays
 lazy from csed.models.flexible import no_members
 
 MAX_SIGNAL_TO_NOISE = 1e8
@@ -30,6 +32,7 @@ NEEDS_SAMPLER = (
     "a redshift is fitted only by sampling a recipe, such as general: not with --no-refine, --exact or "
     "--legacy (refine=False, exact=True), nor with a library that has no priors"
 )
+NEEDS_REDSHIFT = "lx is a luminosity, which rests on a known redshift: leave it out to fit redshifts"
 _SETTINGS = (
     "filters",
     "library",
@@ -61,8 +64,8 @@ class Fitter:
     threads
         By default ``OMP_NUM_THREADS``, or else every core that the process may use. It changes no result.
     exact
-        In a plain sum, sample nothing and drop at most 1e-6 of the probability. By default no cumulative distribution is off
-        by more than 0.003.
+        In a plain sum, sample nothing and drop at most 1e-6 of the probability. By default no cumulative
+        distribution is off by more than 0.003.
     cosmology
         ``"H0,Om"`` for a flat one, or an astropy cosmology or its name. By default the library's.
     error_floor
@@ -121,6 +124,9 @@ class Fitter:
         if self.redshift and not model:
             raise InputError(NEEDS_SAMPLER)
         self.filters = load_filters(filters, curves=self.library.has_spectra)
+        self._x_rays = x_rays.places(self.filters)
+        if self.redshift and self._x_rays:
+            raise InputError(NEEDS_REDSHIFT)
         self.conventions = (conventions or self.library.conventions).with_cosmology(cosmology)
         self.exact, self.error_floor, self.refine = exact, error_floor, model is not None
         self.seed, self.mass_priors = int(seed), mass_priors
@@ -176,6 +182,8 @@ class Fitter:
         redshift: float | str | Sequence[float] | None = None,
         distance: Any = None,
         upper_limit: ArrayLike | None = None,
+        *,
+        magnification: float | None = None,
     ) -> Posterior:
         """Fit one galaxy.
 
@@ -191,6 +199,8 @@ class Fitter:
             Luminosity distance, in Mpc or as a quantity. It overrides the redshift's.
         upper_limit
             True for each band whose flux is an upper limit.
+        magnification
+            By a lens. The parameters are then the source's own, and all fluxes stay as observed.
 
         Raises
         ------
@@ -206,7 +216,7 @@ class Fitter:
             raise InputError('give a redshift, or redshift="free" or (low, high) to have it fitted')
         given = np.nan if redshift is None else redshift
         catalog = Catalog.from_measurements(
-            "", given, flux, error, self.filters, self._rules, distance, upper_limit
+            "", given, flux, error, self.filters, self._rules, distance, upper_limit, magnification
         )
         return self._fit(replace(catalog, needs_redshift=not search).galaxy(0), search, self.threads)
 
@@ -224,6 +234,8 @@ class Fitter:
         if search and (search.applies(galaxy) or self.redshift_only):
             if self.exact or not isinstance(self._method, Sampling):
                 raise InputError(NEEDS_SAMPLER)
+            if self._x_rays:
+                raise InputError(NEEDS_REDSHIFT)
             return self._method.search(galaxy, search, self.redshift_only)
         if not MIN_REDSHIFT <= galaxy.redshift <= MAX_REDSHIFT:
             raise NoFitError("no redshift")
@@ -231,4 +243,5 @@ class Fitter:
         distance = self._distance(redshift) if galaxy.distance is None else galaxy.distance
         if not distance > 0:
             raise NoFitError("a redshift of zero or less needs a distance")
-        return self._method.fit(galaxy, redshift, distance, threads)
+        fit = partial(self._method.fit, redshift=redshift, distance=distance, threads=threads)
+        return fit_with_x_rays(fit, galaxy, self._x_rays, distance) if self._x_rays else fit(galaxy)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from csed.arrays import Floats
 from csed.fitter import flags
 from csed.fitter.draws import FEW_DRAWS, Draws, galaxy_seed
 from csed.inference.likelihood import Likelihood
@@ -65,14 +66,14 @@ class Sampling:
     def fit(self, galaxy: Galaxy, redshift: float, distance: float, threads: int) -> SampledPosterior:
         """One galaxy, at this redshift and distance in Mpc. It takes one thread, whatever is offered."""
         seen, likelihood = view(self._model, self._filters, Redshifts(redshift)), self._likelihood(galaxy)
-        compiled = likelihood.compiled(self._mass_priors, self._units / distance**2)
+        compiled = likelihood.compiled(self._mass_priors, self._seen_units(galaxy) / distance**2)
         draws = Draws.sampled(seen, compiled, galaxy_seed(self._seed, likelihood))
         return self._posterior(galaxy, likelihood, seen, draws, distance, parameters=self.parameters)
 
     def search(self, galaxy: Galaxy, wanted: RedshiftSearch, scan_only: bool) -> Posterior:
         """One galaxy whose redshift is to be fitted, with everything else or alone."""
         free, likelihood = self._free(Redshifts(wanted.low, wanted.high)), self._likelihood(galaxy)
-        compiled, estimate = likelihood.compiled(self._bounded, self._units), None
+        compiled, estimate = likelihood.compiled(self._bounded, self._seen_units(galaxy)), None
         if wanted.kind == PRIOR and has_estimate(galaxy):
             estimate = Estimate.of(galaxy.redshift, *galaxy.redshift_error)
         search = free.search(compiled, estimate)
@@ -85,10 +86,13 @@ class Sampling:
             galaxy, likelihood, free.view, draws, None, raised, parameters=parameters, redshift_pdf=pdf
         )
 
+    def _seen_units(self, galaxy: Galaxy) -> Floats:
+        """The flux at 1 Mpc that 1 in each band of the tables stands for, through this galaxy's lens."""
+        return self._units * galaxy.magnification
+
     def _likelihood(self, galaxy: Galaxy) -> Likelihood:
-        return Likelihood(
-            galaxy.flux, galaxy.error, galaxy.upper_limit, self._floors, self._model.noise.freedom
-        )
+        floors = self._floors if galaxy.floors is None else galaxy.floors
+        return Likelihood(galaxy.flux, galaxy.error, galaxy.upper_limit, floors, self._model.noise.freedom)
 
     def _setting(self, galaxy: Galaxy, redshift: float, distance: float | None = None) -> dict[str, Any]:
         """What every posterior says of where it is, and of how it was made."""
@@ -109,7 +113,8 @@ class Sampling:
     ) -> ScannedPosterior:
         pdf: RedshiftDistribution = search.distribution
         redshift, flux, variance = free.scan.best_fit(compiled, search.scanned)
-        flux, variance = flux * self._units, variance * self._units**2
+        units = self._seen_units(galaxy)
+        flux, variance = flux * units, variance * units**2
         deviance = likelihood.deviances(likelihood.residuals(flux, variance), likelihood.freedom).sum(
             keepdims=True
         )
@@ -140,7 +145,7 @@ class Sampling:
         light, values, size, count = draws.light, draws.values, len(draws.points), len(self._filters)
         redshift = float(np.median(draws.redshift))
         distances = np.full(size, distance) if distance else seen.distance(draws.redshift)
-        scale = np.outer(10 ** values["log_mstar"] / distances**2, self._units)
+        scale = np.outer(10 ** values["log_mstar"] / distances**2, self._seen_units(galaxy))
         flux, variance = light.flux[:, :count] * scale, light.variance[:, :count] * scale**2
         # A fit is judged by the errors that the model expects, not by those that it would need.
         expected = likelihood.residuals(flux, variance / light.drawn["error_scale"] ** 2)
@@ -152,7 +157,14 @@ class Sampling:
         if REDSHIFT in others["parameters"]:
             values = {"redshift": draws.redshift, **values}
         particles = ModelSamples(
-            values, draws.redshift, distances, self._conventions, self._library, draws.points, seen.redshifts
+            values,
+            draws.redshift,
+            distances,
+            self._conventions,
+            self._library,
+            draws.points,
+            seen.redshifts,
+            magnification=galaxy.magnification,
         )
         return SampledPosterior(
             **self._setting(galaxy, redshift, distance),
@@ -172,6 +184,6 @@ class Sampling:
                 **flags.prior_edges(self._model, draws, means, redshift),
                 **raised,
             },
-            mass_priors=self._mass_priors is model,
+            mass_priors=self._mass_priors is self._model,
             outlier_bands=tuple(band.name for band in compress(self._filters, outliers)),
         )

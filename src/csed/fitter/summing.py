@@ -36,7 +36,7 @@ class Summing:
         """One galaxy, at this redshift and distance in Mpc."""
         fluxes = self._members.fluxes(redshift)
         pairs = self._members.pairs(fluxes.stars, fluxes.dust)
-        per_jansky = self._conventions.jansky * distance**2
+        per_jansky = self._conventions.jansky * distance**2 / galaxy.magnification
         sums = pairs.sum(fluxes, ScaledPhotometry.of(galaxy, per_jansky), self._exact, threads)
         # An upper limit is a band with no signal.
         signal_to_noise = np.where(galaxy.upper_limit, 0, galaxy.flux / galaxy.error)

@@ -117,11 +117,13 @@ def find_layout(
     present = {band.filter.name for band in bands}
     flags = [flag for band in bands for flag in names.companions("flag", band.flux) if flag in unused]
     distances = [name for name in unused if name.lower().startswith("dist") and "distance" not in roles]
+    factors = [name for name in unused if spellings.key(name) in ("mu", "μ") and "magnification" not in roles]
     doubts = {
         "not among the filters, so not fitted": spare,
         "filters with no column": [band.name for band in filters if band.fitted and band.name not in present],
         "flag columns not used (a mapping file can say which values mask a flux)": flags,
         "not used as the distance (a mapping file can name it)": distances,
+        "not used as a lensing magnification (a mapping file can name it, or ignore it)": factors,
         "not taken as bands, though they have errors (a mapping file can give them filters)": passed_over,
     }
     return CatalogLayout(
@@ -231,7 +233,10 @@ def _band_columns(
         return _required(names, name, columns)
 
     error = companion("error", settings.error) or companion("error", None)
-    if error is None and settings.fit and not (mapped and settings.limit is True):
+    is_limit = mapped and settings.limit is True
+    if band.is_luminosity:
+        is_limit = is_limit or bool(companion("limit", settings.limit))
+    if error is None and settings.fit and not is_limit:
         if mapped or not (names.is_other_quantity(column) or spellings.is_magnitude(column)):
             raise InputError(
                 f"column {column!r} is the band {band.name}, but has no column of errors such as "

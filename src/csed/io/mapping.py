@@ -14,7 +14,7 @@ from csed.photometry.curves import monochromatic, read_curve, top_hat
 from csed.photometry.filters import named_filter
 from csed.photometry.text import read_lines
 
-ROLES = ("id", "redshift", "distance", "ebv")
+ROLES = ("id", "redshift", "distance", "ebv", "magnification")
 
 _TEXT, _LIST = ((str,), "text in quotes"), ((list, str), "a list")
 _FILE_KEYS = (

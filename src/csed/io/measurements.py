@@ -28,11 +28,17 @@ class Unit:
     source: str
 
 
-def flux_unit(column: Column, general: str | None, mapped: str | None = None, *, line: bool = False) -> Unit:
+def flux_unit(
+    column: Column, general: str | None, mapped: str | None = None, *, band: Filter | None = None
+) -> Unit:
     """The first that there is of the band's unit in the mapping, the column's own, and the table's."""
+    if band and band.is_luminosity:
+        unit = mapped or column.unit or units.LUMINOSITY_UNIT
+        is_logarithm = re.match(r"log|lg", column.name.lower()) and not units.LOGARITHM.fullmatch(str(unit))
+        return Unit(f"log({unit})" if is_logarithm else unit, "mapping" if mapped else "column")
     if mapped:
         return Unit(mapped, "mapping")
-    if line:
+    if band and band.line:
         return Unit(column.unit or units.LINE_UNIT, "column")
     implied = spellings.implied_unit(column.name)
     own = column.unit or (implied if spellings.is_magnitude(column.name) else None)
@@ -97,7 +103,7 @@ def _same(unit: Any, other: Any) -> bool:
 
 
 def measure(
-    column: Column, errors: Column | None, unit: Unit, *, line: bool = False
+    column: Column, errors: Column | None, unit: Unit, *, band: Filter | None = None
 ) -> tuple[Floats, Floats, Ints]:
     """A band's fluxes and errors, and the marks of any that are written as limits, such as ``<3``."""
     flux, marks = column.bounds()
@@ -109,7 +115,9 @@ def measure(
         if unit.source == "nobody" and str(error_unit) not in ("None", unit.name):
             raise InputError(f"column {errors.name!r} is in {error_unit}, but {column.name!r} has no unit")
     try:
-        if line:
+        if band and band.is_luminosity:
+            return *units.to_ergs(flux, error, unit.name, error_unit), marks
+        if band and band.line:
             scale, error_scale = units.line_unit(unit.name), units.line_unit(error_unit or unit.name)
             return rescale(flux, scale), rescale(error, error_scale), marks
         return *units.to_jansky(flux, error, unit.name, error_unit), marks

@@ -20,6 +20,11 @@ _ROLES = {
     "redshift": ("redshift", r"zz?|(z|redshift)_?(spec|phot|best|helio|cmb|map|sp|ph)|(spec|photo?)_?z"),
     "distance": ("distance", r"dist(ance)?_mpc|(luminosity_|lum_?)dist(ance)?|d_?l(_mpc)?"),
     "ebv": (r"ebv|e_?b_v", rf"(ebv|e_?b_v)_?({_DUST_MAPS})|({_DUST_MAPS})_?ebv"),
+    # Alone, mu is as often a distance modulus, a surface brightness or MAGPHYS's parameter.
+    "magnification": (
+        "magnification",
+        r"(lens(ing)?_?)?magnif(ication)?(_factor)?|mu_?lens(ing)?|lens(ing)?_?mu",
+    ),
 }
 # The words that, added anywhere to a flux column's name, make that of a column that goes with it.
 _MARKS = {
@@ -49,7 +54,7 @@ _RUBIN = re.compile(r"([ugrizy])_(?:free_)?[a-z][A-Za-z0-9]*(Flux|Mag)")
 # Quantities that come with errors, and names that begin like a band's, but are no photometry.
 _NOT_A_BAND = re.compile(
     r"(.*_)?(log(10)?|lg|l)?_?(id|objid|name|ra|dec?|mass|m_?star|m_?dust|l_?dust|s?sfr|age|vel|velocity|redshift"
-    r"|distance|r_?eff|re|r[2589]0|radius|size|sersic|nser|pa|incl|a_?v|ew|dn?4000|beta|fwhm|vdisp|cz|lir|ic)(_.*)?"
+    r"|distance|r_?eff|re|r[2589]0|radius|size|sersic|nser|pa|incl|a_?v|ew|dn?4000|beta|fwhm|vdisp|cz|lir|l_?x|ic)(_.*)?"
     r"|(log(10)?|lg)_?[a-z]+|[tx]|b_?a|sfe|tau|chi2"
 )
 

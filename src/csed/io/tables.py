@@ -94,9 +94,7 @@ class _Reader:
         self.remarks = [f"columns not used: {listed(unused)}"] if unused else []
         self.ids = self._ids()
         self.units = {
-            band.flux: measurements.flux_unit(
-                columns[band.flux], unit, band.settings.unit, line=bool(band.filter.line)
-            )
+            band.flux: measurements.flux_unit(columns[band.flux], unit, band.settings.unit, band=band.filter)
             for band in layout.bands
         }
 
@@ -106,6 +104,7 @@ class _Reader:
         self._refuse_unused_limits()
         redshift, distance = self._positions(cosmology, trusted)
         flux, error, limit = self._photometry()
+        magnification = self._magnification()
         if deredden:
             ebv = self._reddening()
             for index, band in enumerate(layout.filters):
@@ -118,7 +117,7 @@ class _Reader:
             )
         return replace(
             Catalog.from_measurements(
-                self.ids, redshift, flux.T, error.T, layout.filters, rules, distance, limit.T
+                self.ids, redshift, flux.T, error.T, layout.filters, rules, distance, limit.T, magnification
             ),
             remarks=tuple(self.remarks),
             columns=self._describe(),
@@ -218,9 +217,7 @@ class _Reader:
     def _band(self, band: BandColumns) -> tuple[Floats, Floats, Bools]:
         columns, unit = self.columns, self.units[band.flux]
         errors = columns[band.error] if band.error else None
-        flux, error, marks = measurements.measure(
-            columns[band.flux], errors, unit, line=bool(band.filter.line)
-        )
+        flux, error, marks = measurements.measure(columns[band.flux], errors, unit, band=band.filter)
         if band.limit:
             marks = np.maximum(marks, columns[band.limit].limits())
         lower = marks == measurements.lower_bound(unit)
@@ -232,6 +229,14 @@ class _Reader:
                 f"{np.count_nonzero(lower):,}, first in {row_label(int(lower.argmax()), self.ids)}"
             )
         return np.where(lower, np.nan, flux), error, (marks > 0) | (band.settings.limit is True)
+
+    def _magnification(self) -> Floats | None:
+        if not (column := self.roles.get("magnification")):
+            return None
+        if str(column.unit or "").strip("-"):
+            raise InputError(f"column {column.name!r} is in {column.unit}, so it is no magnification")
+        self.remarks.append(f"results corrected for the magnification in column {column.name!r}")
+        return column.numbers()
 
     def _reddening(self) -> Floats:
         if not (column := self.roles.get("ebv")):
@@ -253,7 +258,8 @@ class _Reader:
             parts[column.name] = f"luminosity distance in {column.unit or 'Mpc'}"
         parts[layout.roles.get("ebv")] = "Galactic E(B-V), for --deredden"
         for band in layout.bands:
-            kind, name = "upper limit" if band.settings.limit is True else "flux", band.filter.name
+            kind, name = "luminosity" if band.filter.is_luminosity else "flux", band.filter.name
+            kind = "upper limit" if band.settings.limit is True else kind
             curve = f" ({band.settings.curve})" if band.settings.curve not in (None, name) else ""
             parts[band.flux] = f"{kind} of {name}{curve} in {self.units[band.flux].name}"
             parts[band.error] = f"{spellings.spread(band.error or '')} of {name}"

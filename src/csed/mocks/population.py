@@ -77,6 +77,8 @@ class Population:
     ) -> Galaxies:
         """A galaxy at each redshift, and at each distance in Mpc that is not NaN."""
         model, rules, n, count = self.model, self.model.conventions, len(redshift), len(filters)
+        if any(band.is_luminosity for band in filters):
+            raise InputError("mocks have no X-ray luminosities: leave lx out of their bands")
         lookback = Times.logarithmic(rules.cosmology.age(0.0)).lookback
         (flux, variance), sfh = np.zeros((2, n, count)), np.full((n, len(lookback)), np.nan)
         values = {parameter.name: np.empty(n) for parameter in model.parameters}

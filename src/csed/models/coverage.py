@@ -19,6 +19,11 @@ class Coverage:
         self.longest = float(longest)
         self.reach: dict[str, float] = {}
         for band in filters:
+            if band.is_luminosity and band.line not in lines:
+                raise InputError(
+                    f"the library has no X-rays to compare {band.name} with: use general, or leave it out "
+                    '(in a mapping file, ignore = ["*lx*"])'
+                )
             if band.line and not set(members(band.line)) <= set(lines):
                 raise InputError(
                     f"the library has no {band.line} line to compare {band.name} with: "

@@ -8,6 +8,7 @@ import numpy as np
 from csed.arrays import Floats
 from csed.compiled import core
 from csed.models import agn
+from csed.models.corona import X_RAY_CORRECTION
 from csed.models.dust import greybody, unit_luminosity
 from csed.models.grids import AGE_EDGES, STELLAR_WAVELENGTH, STELLAR_WIDTHS, interpolation_weights
 from csed.models.nebulae import Nebulae
@@ -19,8 +20,6 @@ LYMAN_ALPHA = 1215.67  # Å
 # between which they appear.
 HOT_STARS, HOT_STAR_AGES = 25000.0, (1e9, 8e9)
 TILT_RANGE = (7000.0, 22000.0)  # Å
-# The bolometric over the 2-10 keV luminosity of a faint nucleus (Duras et al. 2020).
-X_RAY_CORRECTION = 15.33
 # X-ray binaries' 2-10 keV light in Lsun, for each Msun/yr and for each Msun of stars (Lehmer et al. 2010).
 X_RAYS_PER_SFR, X_RAYS_PER_MASS = 1.62e39 / 3.826e33, 9.05e28 / 3.826e33
 

@@ -60,6 +60,7 @@ class Filter:
         False for a band that is predicted but never compared with data.
     line
         For a measured emission line, which has no curve, its name. Its flux is in erg/s/cm2, not Jy.
+        The X-ray luminosity, in erg/s, counts as the line ``lx``.
     """
 
     name: str
@@ -70,6 +71,16 @@ class Filter:
     dust_calibration: Calibration | None = None
     fitted: bool = True
     line: str | None = None
+
+    @property
+    def is_luminosity(self) -> bool:
+        """Whether it is the X-ray luminosity, which no distance, lens or dust dims."""
+        return self.line == "lx"
+
+    @property
+    def unit(self) -> str:
+        """Of its measurements, as FITS spells it."""
+        return "erg s-1" if self.is_luminosity else "erg s-1 cm-2" if self.line else "Jy"
 
 
 def band_weights(

@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from csed.arrays import Bools, Floats, Ints
 from csed.errors import CsedWarning, InputError, NoFitError
+from csed.photometry import x_rays
 from csed.photometry.bands import Filter
 from csed.photometry.galaxy import Galaxy
-from csed.photometry.rules import FAR_BELOW_ZERO, Reading, Rules
+from csed.photometry.rules import FAR_BELOW_ZERO, Reading, Rules, is_marker
 from csed.photometry.units import as_floats, as_jansky, as_megaparsecs, as_redshifts, unit_of
 
 MAX_BANDS = 1000
@@ -26,6 +27,7 @@ _PROBLEMS = (
     "no redshift",
     f"redshift above the limit of {MAX_REDSHIFT:g}",
     "a redshift of zero or less needs a distance",
+    "the magnification is not a positive number",
     "no usable flux",
     "no positive flux",
 )
@@ -67,6 +69,8 @@ class Catalog:
         What the reader of the file has to say about it.
     columns
         Each column of the file, and how it was read.
+    magnification
+        By a lens, or None if no galaxy has any.
     kept, kept_units
         Records of any columns that are to be copied into the results, and the unit of each.
     needs_redshift
@@ -87,6 +91,7 @@ class Catalog:
     readings: Ints
     remarks: tuple[str, ...] = ()
     columns: tuple[tuple[str, str], ...] = ()
+    magnification: Floats | None = None
     kept: NDArray[np.void] | None = None
     kept_units: tuple[str, ...] = ()
     needs_redshift: bool = True
@@ -103,6 +108,7 @@ class Catalog:
         rules: Rules,
         distance: ArrayLike | None = None,
         upper_limit: ArrayLike | None = None,
+        magnification: ArrayLike | None = None,
     ) -> Catalog:
         """Apply `rules` to photometry, warning of values that look like slips.
 
@@ -112,6 +118,8 @@ class Catalog:
             One for each galaxy. Distances are in Mpc or a quantity; any that is not positive is a gap.
         flux, error, upper_limit
             Of shape (galaxies, filters), or (filters,) for one galaxy. In Jy, or quantities.
+        magnification
+            One for each galaxy. A gap is 1.
         """
         check_band_count(len(filters))
         names = np.array(ids, str, ndmin=1)
@@ -122,9 +130,7 @@ class Catalog:
             given = _shaped("distance", as_megaparsecs(distance), rows)
             distances = np.where((given > 0) & (given < np.inf), given, np.nan)
         if unit_of(flux) is not None and any(band.line for band in filters):
-            raise InputError(
-                "with a line among the filters, give plain numbers: Jy, and erg/s/cm2 for the line"
-            )
+            raise InputError("with a line or lx, give plain numbers: Jy, erg/s/cm2 for a line, erg/s for lx")
         given_flux, given_error = as_jansky(flux, error)
         given_flux, given_error = _shaped("flux", given_flux, cells), _shaped("error", given_error, cells)
         limits = np.zeros(cells, bool)
@@ -133,6 +139,9 @@ class Catalog:
 
         fitted = np.where([band.fitted for band in filters], given_flux, np.nan)
         fluxes, errors, readings = rules.apply(fitted, given_error, limits, [band.name for band in filters])
+        for k in x_rays.places(filters):
+            read = x_rays.read(rules, fitted[:, [k]], given_error[:, [k]], limits[:, [k]], filters[k].name)
+            fluxes[:, [k]], errors[:, [k]], readings[:, [k]] = read
         catalog = cls(
             tuple(filters),
             rules,
@@ -144,6 +153,7 @@ class Catalog:
             given_flux,
             given_error,
             readings,
+            magnification=None if magnification is None else _magnifications(magnification, rows),
         )
         if _IS_SLIP[readings].any():
             for note in catalog._count(_SLIPS):
@@ -157,6 +167,11 @@ class Catalog:
     def upper_limit(self) -> Bools:
         """True where `flux` is an upper limit."""
         return self.readings == Reading.LIMIT
+
+    @property
+    def magnifications(self) -> Floats:
+        """That of every row."""
+        return np.broadcast_to(1.0, len(self)) if self.magnification is None else self.magnification
 
     @property
     def notes(self) -> list[str]:
@@ -186,6 +201,8 @@ class Catalog:
             self.readings[row] == Reading.LIMIT.value,
             None if math.isnan(distance) else distance,
             (0.0, 0.0) if self.redshift_error is None else tuple(self.redshift_error[row].tolist()),
+            magnification=float(self.magnifications[row]),
+            floors=self.rules.floors(band.name for band in self.filters),
         )
 
     def take(self, rows: Ints | Sequence[int] | slice) -> Catalog:
@@ -196,10 +213,12 @@ class Catalog:
     def _faults(self, rows: int | slice) -> list[Any]:
         """Whether the rows have each of `_PROBLEMS`."""
         redshift, flux, readings = self.redshift[rows], self.flux[rows], self.readings[rows]
+        magnification = self.magnifications[rows]
         return [
             self.needs_redshift & ~(redshift >= MIN_REDSHIFT),
             self.needs_redshift & (redshift > MAX_REDSHIFT),
             self.needs_redshift & (redshift <= 0) & ~(self.distance[rows] > 0),
+            ~((magnification > 0) & (magnification < np.inf)),
             np.isnan(flux).all(-1),
             ~((flux > 0) & (readings != Reading.LIMIT.value)).any(-1),
         ]
@@ -237,6 +256,14 @@ def _shaped(name: str, values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[
     each = "filter" if len(shape) == 2 else "galaxy"
     expected = shape[1:] if shape[0] == 1 else shape
     raise InputError(f"{name} needs one value for each {each}: its shape is {values.shape}, not {expected}")
+
+
+def _magnifications(given: ArrayLike, rows: tuple[int, ...]) -> Floats | None:
+    if str(unit_of(given) or ""):
+        raise InputError(f"a magnification is a plain factor, and has no unit such as {unit_of(given)}")
+    values = _shaped("magnification", as_floats(given, "magnification"), rows)
+    values = np.where(np.isnan(values) | is_marker(values), 1.0, values)
+    return values if (values != 1).any() else None
 
 
 def _truths(upper_limit: ArrayLike) -> Bools:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from csed.errors import InputError
-from csed.photometry import aliases, registry
+from csed.photometry import aliases, registry, x_rays
 from csed.photometry.bands import Filter
 from csed.photometry.catalog import check_band_count
 from csed.photometry.curves import monochromatic
@@ -76,6 +76,8 @@ def is_cigale_name(name: str) -> bool:
 @cache
 def find_filter(name: str) -> Filter | None:
     """As `named_filter`, but None for a name that is unknown or ambiguous."""
+    if x_rays.NAME.fullmatch(spelling(name)):
+        return x_rays.LX
     name = aliases.CIGALE.get(name, name)
     if name in registry.sources():
         return registry.load(name)
@@ -91,7 +93,8 @@ def named_filter(name: str) -> Filter:
     """The filter that ``csed filters`` lists under this name or a usual spelling of it.
 
     A name such as ``"ALMA_1.2mm"`` or ``"1.4GHz"`` gives a band at that one wavelength, and ``"halpha"`` or
-    ``"[OIII]5007"`` the flux of that line in erg/s/cm2. Any other raises `InputError`, with suggestions.
+    ``"[OIII]5007"`` the flux of that line in erg/s/cm2. ``"lx"`` is the 2-10 keV luminosity in erg/s.
+    Any other raises `InputError`, with suggestions.
     """
     # Not in `find_filter`: line fluxes are often from a fibre, so they are fitted only on request.
     band = find_filter(name) or find_line(name)

@@ -1,6 +1,6 @@
 """One galaxy's photometry, ready to fit."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from csed.arrays import Bools, Floats
 
@@ -24,6 +24,10 @@ class Galaxy:
         Luminosity distance in Mpc, or None to take it from the redshift.
     redshift_error
         How far the redshift's 16th percentile lies below it and its 84th above, if they were read.
+    magnification
+        By how much a lens has brightened it. The fluxes are as observed.
+    floors
+        The fraction of each flux to which its error was raised, or None for the fitter's.
     """
 
     id: str
@@ -33,3 +37,6 @@ class Galaxy:
     upper_limit: Bools
     distance: float | None = None
     redshift_error: tuple[float, float] = (0.0, 0.0)
+    _: KW_ONLY
+    magnification: float = 1.0
+    floors: Floats | None = None

@@ -73,7 +73,9 @@ def suspect_input(catalog: Catalog) -> list[str]:
     distance = np.where(np.isnan(catalog.distance), expected, catalog.distance)
     peak = np.zeros(len(catalog))
     for index, band in enumerate(catalog.filters):
-        secure = catalog.flux[:, index] - 3 * catalog.error[:, index]
+        if band.is_luminosity:
+            continue
+        secure = (catalog.flux[:, index] - 3 * catalog.error[:, index]) / catalog.magnifications.clip(1)
         peak = np.fmax(peak, secure * (_LINE_POWER if band.line else _POWER / band.nominal_wavelength))
     too_bright = (redshift >= MIN_REDSHIFT) & (redshift <= MAX_REDSHIFT) & (peak * distance**2 > _BRIGHTEST)
     # Beyond redshift 0.05 neither motions nor the cosmology move a distance by 30%.

@@ -15,6 +15,8 @@ SFD_SCALE = 0.86
 
 def correction(band: Filter, ebv: Floats, redshift: Floats) -> Floats:
     """The factor that undoes each galaxy's E(B-V), for a source with constant F_nu across the band."""
+    if band.is_luminosity:
+        return np.ones(1)
     if not len(band.wavelength):
         stretch = 1 + np.fmax(redshift, 0) if band.line else np.ones(1)
         return 10 ** (0.4 * ebv * _extinction(band.nominal_wavelength * stretch))

@@ -59,6 +59,11 @@ def _kind(values: Floats) -> Ints:
     return _KINDS[_EDGES.searchsorted(values)]
 
 
+def is_marker(values: Floats) -> Bools:
+    """Which values are such as -99, which stand for a gap."""
+    return _kind(values) == _Kind.MARKER
+
+
 def rescale(values: Floats, factor: float | Floats) -> Floats:
     """Multiply fluxes or errors by `factor`, leaving the markers of gaps recognisable."""
     if isinstance(factor, float) and factor == 1:

@@ -9,10 +9,12 @@ lazy import astropy.units
 
 from csed.arrays import Floats
 from csed.errors import InputError
-from csed.photometry.rules import rescale
+from csed.photometry.rules import is_marker, rescale
 
 AB = "AB"
 LINE_UNIT = "erg/(s cm2)"
+LUMINOSITY_UNIT = "erg/s"
+LOGARITHM = re.compile(r"(?:log(?:10)?|dex|(?=\[))\s*[(\[]?(?P<unit>.*?)[)\]]?")  # [erg/s] is CDS's form
 _AB_ZERO = 10 ** (8.9 / 2.5)  # Jy
 _PREFIXES = {"": 1.0, "m": 1e-3, "milli": 1e-3, "n": 1e-9, "nano": 1e-9}
 _PREFIXES |= dict.fromkeys(("u", "μ", "mu", "micro"), 1e-6)
@@ -71,6 +73,26 @@ def _from_magnitudes(magnitude: Floats) -> Floats:
 def line_unit(unit: Any) -> float:
     """How many erg/s/cm2 a unit (text or astropy's) is."""
     return _factor(unit, LINE_UNIT, "line flux, such as 1e-17 erg/(s cm2)")
+
+
+def to_ergs(luminosity: Floats, error: Floats, unit: Any, error_unit: Any = None) -> tuple[Floats, Floats]:
+    """Luminosities and errors in erg/s. With a unit such as ``log(erg/s)`` the errors are in dex."""
+    logarithm = LOGARITHM.fullmatch(str(unit).strip())
+    scale = _luminosity_unit(logarithm["unit"] or LUMINOSITY_UNIT if logarithm else unit)
+    if not logarithm:
+        error_scale = scale if error_unit is None else _luminosity_unit(error_unit)
+        return (
+            np.where(is_marker(luminosity), luminosity, luminosity * scale),
+            np.where(is_marker(error), error, error * error_scale),
+        )
+    # As with magnitudes, 0, 99 and -99 are gaps.
+    is_gap = is_marker(luminosity) | (luminosity == 0) | ((luminosity >= 99) & (luminosity < 1e21))
+    linear = scale * 10 ** np.where(is_gap, np.nan, luminosity.clip(max=99))
+    return linear, linear * np.log(10) * np.where(np.abs(error) < 9, error, np.nan)
+
+
+def _luminosity_unit(unit: Any) -> float:
+    return _factor(unit, LUMINOSITY_UNIT, "luminosity, such as erg/s, 1e42 erg/s, W or log(erg/s)")
 
 
 def unit_of(values: Any) -> Any:

@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
 from csed.arrays import Floats, Ints
+from csed.models import corona
 from csed.models.conventions import Conventions
+from csed.photometry import x_rays
 from csed.photometry.bands import LIGHT_SPEED, Filter
 
 # A spectrum's total, and its parts. The stars' light includes their nebulae.
@@ -26,12 +28,15 @@ class Samples(ABC):
         Every parameter, by name.
     redshift, distance
         At which each is seen. The luminosity distance is in Mpc.
+    magnification
+        By how much a lens brightens them. It enters fluxes and spectra, but no luminosity.
     """
 
     values: Mapping[str, Floats]
     redshift: Floats
     distance: Floats
     conventions: Conventions
+    magnification: float = field(default=1.0, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.redshift)
@@ -54,7 +59,11 @@ class Samples(ABC):
     def fluxes(self, filters: tuple[Filter, ...]) -> tuple[Floats, Floats]:
         """Observed flux densities in Jy, of shape (draws, filters), and the model's own error in them."""
         flux, error = self.luminosities(filters)
-        return flux / self._per_jansky, error / self._per_jansky
+        flux, error = flux / self._per_jansky, error / self._per_jansky
+        for k in x_rays.places(filters):
+            flux[:, k] = corona.luminosity(flux[:, k], area := corona.area(self.distance, self.magnification))
+            error[:, k] *= area / corona.slope(flux[:, k])
+        return flux, error
 
     def spectra(self) -> tuple[Floats, dict[str, Floats]]:
         """Observed wavelengths in Å, and the total and each part in Jy, of shape (draws, wavelengths)."""
@@ -81,4 +90,4 @@ class Samples(ABC):
 
     @property
     def _per_jansky(self) -> Floats:
-        return self.conventions.jansky * self.distance[:, None] ** 2
+        return self.conventions.jansky * self.distance[:, None] ** 2 / self.magnification

@@ -87,7 +87,8 @@ class SummedPosterior(Posterior):
     def draws(self) -> Samples:
         fluxes = self.members.fluxes(self.redshift)
         pairs = self.members.pairs(fluxes.stars, fluxes.dust)
-        data = ScaledPhotometry.of(self.galaxy, self.conventions.jansky * self.distance**2)
+        per_jansky = self.conventions.jansky * self.distance**2 / self.galaxy.magnification
+        data = ScaledPhotometry.of(self.galaxy, per_jansky)
         star, dust, mass = draw_pairs(pairs, fluxes, data, self.sums, self.n_draws, np.random.default_rng(0))
         values = pair_values(self.parameters, fluxes.stars, fluxes.dust, star, dust, mass)
         return self._samples(values, star, dust, mass)
@@ -102,7 +103,17 @@ class SummedPosterior(Posterior):
 
     def _samples(self, values: Mapping[str, Floats], star: Ints, dust: Ints, mass: Floats) -> Samples:
         redshift, distance = np.full(len(star), self.redshift), np.full(len(star), self.distance)
-        return PairSamples(values, redshift, distance, self.conventions, self.members, star, dust, mass)
+        return PairSamples(
+            values,
+            redshift,
+            distance,
+            self.conventions,
+            self.members,
+            star,
+            dust,
+            mass,
+            magnification=self.galaxy.magnification,
+        )
 
     def _histories(self, exact: bool) -> tuple[Ensemble, Ensemble]:
         sums = self.sums

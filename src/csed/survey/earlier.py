@@ -97,7 +97,9 @@ def _only_reread(new: Catalog, stored: Inputs, unit: str | None) -> bool:
         unit_seen = same(ratio, 1000 ** np.round(np.log10(ratio) / 3)) & (unit is None)
     dereddened = all(any(_EXTINCTION in note for note in each.notes) for each in (new, stored))
     rescaled = in_step & (unit_seen | dereddened) & (new.upper_limit >= old["upper_limit"])
-    return bool((unchanged | swapped | rescaled).all() and (renamed or not unchanged.all()))
+    # A column of magnifications was not read.
+    differs = renamed or new.magnification is not None or not unchanged.all()
+    return bool((unchanged | swapped | rescaled).all() and differs)
 
 
 def _stored_catalog(stored: Inputs, error_floor: float) -> Catalog:

@@ -28,6 +28,7 @@ lazy from csed.io.loaders import load_conventions, load_library
 
 VERSION = "csed version"
 RUN = "run.json"
+_FLOORS, _LENSED = "error floors of single bands", "magnification"  # settings of only some runs
 _UNSTATED = {"seed": 0, "mass priors": True}  # by a run of format 1
 _PHOTOMETRY = ("ids", "redshift", "distance", "flux", "error", "upper_limit")
 # A cluster's processors may differ in the last bits of a power or a logarithm.
@@ -71,11 +72,15 @@ class Inputs:
         fitter = job.fitter
         settings = {VERSION: __version__, **_settings(fitter)}
         settings |= {"error floor": catalog.rules.error_floor, "non-detections": str(catalog.rules)}
+        if catalog.rules.band_floors:
+            settings[_FLOORS] = dict(catalog.rules.band_floors)
+        if catalog.magnification is not None:
+            settings[_LENSED] = True
         settings |= {name: value for product in job.products for name, value in product.settings.items()}
         return cls(
             json.loads(json.dumps(settings)),
             fitter.filters,
-            {name: getattr(catalog, name) for name in _PHOTOMETRY},
+            {name: getattr(catalog, name) for name in _arrays(settings)},
             job.layout,
             metadata(fitter, catalog),
             job.fields,
@@ -138,7 +143,7 @@ class Inputs:
             return cls(
                 run["settings"] if run["format"] > 1 else run["settings"] | _UNSTATED,
                 filters,
-                {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in _PHOTOMETRY},
+                {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in _arrays(run["settings"])},
                 Layout.of([Parameter(*each) for each in run["parameters"]], filters, **columns),
                 run["metadata"],
                 {
@@ -156,7 +161,10 @@ class Inputs:
 
     def changes(self, old: Inputs) -> list[str]:
         """How these differ from `old`, in words. Another version of csed is no difference."""
-        changes = list(_changed_settings(self.settings | {VERSION: old.version}, old.settings))
+        settings = self.settings | {VERSION: old.version}
+        if old.format == 1:
+            settings.pop(_FLOORS, None)  # which show only in its errors
+        changes = list(_changed_settings(settings, old.settings))
         if self.layout.bands != old.layout.bands:
             was, now = (", ".join(each.layout.bands) for each in (old, self))
             changes.append(f"the filters were {was} and are now {now}")
@@ -173,7 +181,7 @@ class Inputs:
     def _first_change(self, old: Inputs) -> str | None:
         for start in range(0, len(self), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            for name in _PHOTOMETRY:
+            for name in filter(old.photometry.__contains__, self.photometry):
                 for row, *band in np.argwhere(~same(self.photometry[name][rows], old.photometry[name][rows])):
                     where = [name.removesuffix("s"), *(self.layout.bands[k] for k in band)]
                     return f"{row_label(start + int(row), self.photometry['ids'])}: {' of '.join(where)}"
@@ -184,7 +192,17 @@ class Inputs:
         id, redshift, distance, *bands = (np.array(self.photometry[name][row]) for name in _PHOTOMETRY)
         flux, error, upper_limit = bands
         given = None if np.isnan(distance) else float(distance)
-        return Galaxy(str(id), float(redshift), flux, error, upper_limit, given)
+        floors, usual = self.settings.get(_FLOORS, {}), self.settings["error floor"]
+        return Galaxy(
+            str(id),
+            float(redshift),
+            flux,
+            error,
+            upper_limit,
+            given,
+            magnification=float(self.photometry[_LENSED][row]) if _LENSED in self.photometry else 1.0,
+            floors=np.array([floors.get(band.name, usual) for band in self.filters]),
+        )
 
     def library_for(self, given: Any) -> Any:
         """What a library's name means for this run: if it is the run's own, the version it had then."""
@@ -210,6 +228,10 @@ class Inputs:
         if changes := list(_changed_settings(now, {name: self.settings[name] for name in now})):
             raise InputError(f"these fits cannot be repeated: {'; '.join(changes)}")
         return fitter
+
+
+def _arrays(settings: Mapping[str, Any]) -> tuple[str, ...]:
+    return (*_PHOTOMETRY, _LENSED) if _LENSED in settings else _PHOTOMETRY
 
 
 def metadata(fitter: Fitter, catalog: Catalog) -> Metadata:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from csed.arrays import Floats
 from csed.errors import InputError, NoFitError
 from csed.io.results.columns import Column
-from csed.io.results.table import ESTIMATES, printable
+from csed.io.results.table import ESTIMATES, float_type, printable
 from csed.models.redshifts import Redshifts
 from csed.photometry.bands import Filter
 from csed.photometry.catalog import Catalog
@@ -65,10 +65,10 @@ class OtherBands(Product):
         if self.rest_frame is not None:
             quantities += [(name, words, "" if name == "beta" else "mag") for name, words in COLOURS.items()]
         for band in self.predict:
-            unit = "erg s-1 cm-2" if band.line else "Jy"
+            unit = band.unit
             quantities.append((f"predicted_{band.name}", "flux, with the model's own error", unit))
         return [
-            Column(f"{printable(name):.62}_{suffix}", "float32", f"{description}: {words}", unit)
+            Column(f"{printable(name):.62}_{suffix}", float_type([unit]), f"{description}: {words}", unit)
             for name, description, unit in quantities
             for suffix, words in PERCENTILES.items()
         ]

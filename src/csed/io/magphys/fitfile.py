@@ -219,7 +219,7 @@ def format_fit(
         The parameters that the file needs and the library lacks, with a value for each stellar model.
     """
     galaxy = posterior.galaxy
-    unit = luminosity_per_jansky(galaxy.redshift, posterior.distance)
+    unit = luminosity_per_jansky(galaxy.redshift, posterior.distance) / galaxy.magnification
     fitted = np.isfinite(galaxy.flux)
     given = np.nan_to_num([entry.given_flux[0], entry.given_error[0]], nan=_OFF)
     if version is HIGHZ:

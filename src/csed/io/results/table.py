@@ -25,6 +25,7 @@ from csed.errors import InputError
 from csed.io.results.columns import BASIC, BEST_PAIR, Column
 from csed.models.parameters import Parameter
 from csed.photometry.bands import Filter
+from csed.photometry.x_rays import LX
 
 FORMAT = 2
 OK = "ok"
@@ -46,6 +47,11 @@ Row = tuple[Any, ...]
 Metadata = Mapping[str, str | float | bool]
 
 
+def float_type(units: Iterable[str]) -> str:
+    """That of a column which holds values in these units. A luminosity overflows single precision."""
+    return "float64" if LX.unit in units else "float32"
+
+
 @dataclass(frozen=True)
 class Layout:
     """The columns for some parameters and bands, and the means to fill them.
@@ -56,8 +62,8 @@ class Layout:
         Each has a column for each of `ESTIMATES`.
     bands
         The filters' names. Each has a column for the flux of the best fit.
-    lines
-        Those of `bands` that are emission lines.
+    units
+        Of those of `bands` that are not in Jy.
     leading, trailing
         The columns before the parameters, and those that products add after the bands.
     best
@@ -66,7 +72,7 @@ class Layout:
 
     parameters: tuple[Parameter, ...]
     bands: tuple[str, ...]
-    lines: tuple[str, ...] = ()
+    units: Mapping[str, str] = frozendict()
     leading: tuple[Column, ...] = BASIC
     trailing: tuple[Column, ...] = ()
     best: str = BEST_PAIR
@@ -74,8 +80,8 @@ class Layout:
     @classmethod
     def of(cls, parameters: Sequence[Parameter], filters: Sequence[Filter], **others: Any) -> Layout:
         """The layout for these filters."""
-        lines = tuple(band.name for band in filters if band.line)
-        return cls(tuple(parameters), tuple(band.name for band in filters), lines, **others)
+        units = frozendict({band.name: band.unit for band in filters if band.line})
+        return cls(tuple(parameters), tuple(band.name for band in filters), units, **others)
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:
@@ -97,8 +103,9 @@ class Layout:
     @cached_property
     def models(self) -> list[Column]:
         """Those for the fluxes of the best fit."""
+        dtype = float_type(self.units.values())
         if sum(map(len, (self.leading, self._estimates, self.bands, self.trailing))) > FITS_MAX_COLUMNS:
-            return [Column("model", "float32", "best fit in each band", "Jy", (len(self.bands),))]
+            return [Column("model", dtype, "best fit in each band", "Jy", (len(self.bands),))]
         columns = []
         # FITS readers ignore case, and MAGPHYS lets two filters have one name.
         seen: Counter[str] = Counter()
@@ -106,8 +113,9 @@ class Layout:
             name = f"model_{printable(band):.56}"
             repeat = seen[name.lower()] = seen[name.lower()] + 1
             name += f"#{repeat}" if repeat > 1 else ""
-            unit = "erg s-1 cm-2" if band in self.lines else "Jy"
-            columns.append(Column(name, "float32", f"flux of the {self.best}", unit))
+            unit = self.units.get(band, "Jy")
+            quantity = "luminosity" if unit == LX.unit else "flux"
+            columns.append(Column(name, float_type([unit]), f"{quantity} of the {self.best}", unit))
         return columns
 
     def row(self, id: str, flags: str, estimates: ArrayLike, model: ArrayLike, **others: Any) -> Row:
