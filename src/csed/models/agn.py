@@ -10,8 +10,9 @@ from csed.models.dust import MICRON, greybody, unit_luminosity
 
 # The V-band depths at which the nucleus is tabulated, from a bare quasar to a hidden one.
 OBSCURATIONS = np.geomspace(0.01, 100, 41)
-# The disc's L_nu goes as nu to these powers between 1200 Å and 1 µm, in the bluest and the reddest disc.
-DISC_SLOPES = (0.0, -0.9)
+# The disc's L_nu goes as nu to a power that changes at these wavelengths (Å). Between the first two it has one of
+# these slopes, in the bluest and the reddest disc. Then come a thin disc's 1/3 (Kishimoto et al. 2008) and its edge.
+DISC_BREAKS, DISC_SLOPES = (1200.0, 5000.0, 3e4), (0.0, -0.8)
 IONISING_SLOPE = -1.76  # the same below 1200 Å (Telfer et al. 2002)
 # Wavelength and equivalent width (Å) of the strongest lines of quasars (Vanden Berk et al. 2001).
 BROAD_LINES = ((1216, 93), (1397, 9), (1549, 24), (1909, 21), (2800, 32), (4863, 46), (5008, 13), (6565, 195))
@@ -25,9 +26,11 @@ SILICATE_EMISSION = 4.0  # the V-band depth whose features the warm grains show 
 
 
 def disc(wavelength: Floats, slope: float) -> Floats:
-    """L_lambda of a broken power law with broad lines, of unit luminosity. It falls as nu**2 beyond 2 µm."""
-    power = np.where(wavelength < 1200, IONISING_SLOPE, slope)
-    continuum = (wavelength / 1200) ** -(power + 2) / (1 + (wavelength / (2 * MICRON)) ** (2 - slope))
+    """L_lambda of a broken power law with broad lines, of unit luminosity."""
+    slopes = IONISING_SLOPE, slope, 1 / 3, 2
+    edges = np.log([1.0, *DISC_BREAKS, 1e9])
+    l_nu = np.exp(np.interp(np.log(wavelength), edges, np.cumsum([0, *-np.diff(edges) * slopes])))
+    continuum = l_nu / wavelength**2
     lines = sum(
         width / centre * np.exp(-0.5 * (np.log(wavelength / centre) / LINE_WIDTH) ** 2)
         for centre, width in BROAD_LINES

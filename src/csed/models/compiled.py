@@ -181,7 +181,7 @@ class CompiledModel:
         return {
             "rows": self.rows,
             "options": options,
-            "capped": capped,
+            "capped": capped, "logarithmic": np.array([prior.log for _, prior in model.variates], np.int32),
             "luminosities": self._luminosities,
         } | {k: np.array(v, np.float32) for k, v in floats.items()}
 

@@ -33,6 +33,15 @@ PAH_FEATURES = (
     (16.55, 0.705, 0.0137),
 )
 PAH_WINGS = 0.25  # in ln(wavelength); the official features have no far wings
+# The features of nearby star-forming galaxies (Smith et al. 2007): the centre (µm) of each Drude profile, its
+# full width over that, and its share of them all.
+SPITZER_PAH_FEATURES = (
+    *((3.30, 0.012, 0.025), (5.27, 0.034, 0.006), (5.70, 0.035, 0.012), (6.22, 0.030, 0.11)),
+    *((7.42, 0.126, 0.12), (7.60, 0.044, 0.16), (7.85, 0.053, 0.14), (8.33, 0.050, 0.025), (8.61, 0.039, 0.075)),
+    *((11.23, 0.012, 0.03), (11.33, 0.032, 0.10), (11.99, 0.045, 0.035), (12.62, 0.042, 0.075)),
+    *((13.48, 0.040, 0.012), (14.19, 0.025, 0.005), (16.45, 0.014, 0.01), (17.04, 0.065, 0.06)),
+)
+SPITZER_PAH_CONTINUUM = 0.06  # from the same 850 K grains, as a share of the features
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +105,17 @@ def _pah_spectrum(grid: bytes) -> Floats:
     return spectrum
 
 
+@lru_cache(4)
+def _spitzer_pah_spectrum(grid: bytes) -> Floats:
+    wavelength = np.frombuffer(grid)
+    microns = wavelength / MICRON
+    spectrum = SPITZER_PAH_CONTINUUM * unit_luminosity(greybody(wavelength, 850, 1), wavelength)
+    for centre, width, share in SPITZER_PAH_FEATURES:
+        spectrum += share * unit_luminosity(drude(microns, centre, width * centre) / microns**2, wavelength)
+    spectrum.flags.writeable = False
+    return spectrum
+
+
 def grains(
     wavelength: Floats,
     fmu: Floats,
@@ -124,7 +144,8 @@ def grains(
     pah = (1 - fmu) * pah_bc + DIFFUSE_PAH * diffuse_rest
     hot = (1 - fmu) * hot_bc + DIFFUSE_HOT * diffuse_rest
     cold, warm_bc, warm_ism = fmu * xi_cold_ism, (1 - fmu) * xi_warm_bc, DIFFUSE_WARM * diffuse_rest
-    parts = _parts(wavelength, pah, hot / 2, hot / 2, warm_bc, t_warm, warm_ism, cold, t_cold)
+    features = Template(pah, _pah_spectrum(wavelength.astype(float).tobytes()))
+    parts = _parts(features, hot / 2, hot / 2, warm_bc, t_warm, warm_ism, cold, t_cold)
     # MAGPHYS high-z's definition, which weights the 45 K grains by 0.07 f_mu whatever their share.
     warm, fixed = warm_bc + warm_ism, 0.07 * fmu
     t_dust = (warm * t_warm + cold * t_cold + fixed * DIFFUSE_WARM_TEMPERATURE) / (warm + cold + fixed)
@@ -141,7 +162,7 @@ def ratios(
     lukewarm: Floats,
     hot: Floats,
 ) -> Mixture:
-    """The same grains in any proportions.
+    """The same grains in any proportions, with the PAH features that Spitzer saw.
 
     `warm` is the luminosity of the warm grains over that of the cold. `pah`, `lukewarm` (130 K) and `hot`
     (250 K) are luminosities over that of those two together.
@@ -155,13 +176,13 @@ def ratios(
         large * fmu,
     )
     totals = {"xi_cold": cold, "xi_warm": warm, "xi_pah": pah, "xi_mir": lukewarm + hot}
-    parts = _parts(wavelength, pah, lukewarm, hot, warm, t_warm, 0 * cold, cold, t_cold)
+    features = Template(pah, _spitzer_pah_spectrum(wavelength.astype(float).tobytes()))
+    parts = _parts(features, lukewarm, hot, warm, t_warm, 0 * cold, cold, t_cold)
     return Mixture(fmu, parts, {**totals, "t_dust": t_warm + fmu * (t_cold - t_warm)})
 
 
 def _parts(
-    wavelength: Floats,
-    pah: Floats,
+    pah: Template,
     lukewarm: Floats,
     hot: Floats,
     warm: Floats,
@@ -171,7 +192,7 @@ def _parts(
     t_cold: Floats,
 ) -> list[Greybody | Template]:
     return [
-        Template(pah, _pah_spectrum(wavelength.astype(float).tobytes())),
+        pah,
         Greybody(lukewarm, 130.0, 1.0),
         Greybody(hot, 250.0, 1.0),
         Greybody(warm, t_warm, 1.5),

@@ -95,10 +95,11 @@ class Galaxies:
             young * brightness,
             old * brightness * (1 + others["tilt"] * tilt_ramp(templates.wavelength)),
         )
-        diffuse, clouds = setting.transmission(templates.wavelength)
-        total, leaving = (young + old) @ templates.widths, young * clouds + old
-        absorbed = np.maximum(total - leaving * diffuse @ templates.widths, 1e-7 * total)
-        fmu = leaving * (1 - diffuse) @ templates.widths / absorbed
+        diffuse_depth, clouds_depth = setting.depths(templates.wavelength)
+        diffuse, clouds, total = np.exp(-diffuse_depth), np.exp(-clouds_depth), (young + old) @ templates.widths
+        in_diffuse = (young * clouds + old) * -np.expm1(-diffuse_depth) @ templates.widths
+        absorbed = np.maximum(in_diffuse + young * -np.expm1(-clouds_depth) @ templates.widths, 1e-12 * total)
+        fmu = in_diffuse / absorbed
         if nebulae:
             young, old = (
                 young + brightness * photons[0] * escaping_line,

@@ -112,14 +112,19 @@ class Setting:
         edges = AGE_EDGES[: np.searchsorted(AGE_EDGES, lifetime.max()) + 1]
         return np.clip((lifetime - edges[:-1]) / np.diff(edges), 0, 1)
 
-    def transmission(self, wavelength: Floats) -> tuple[Floats, Floats]:
-        """Share of the light at each wavelength (Å) that passes the diffuse medium, and the birth clouds."""
+    def depths(self, wavelength: Floats) -> tuple[Floats, Floats]:
+        """The optical depth at each wavelength (Å) of the diffuse medium, and of the birth clouds."""
         values = {name: value.astype(np.float32) for name, value in self.attenuation.items()}
         depths = self.law(wavelength.astype(np.float32), values)
         if not isinstance(depths, tuple) or len(depths) != 2:
             raise InputError("attenuation.family must return two arrays: the diffuse and birth-cloud depths")
         shape = len(self.shares), len(wavelength)
-        return np.broadcast_to(np.exp(-depths[0]), shape), np.broadcast_to(np.exp(-depths[1]), shape)
+        return np.broadcast_to(depths[0], shape), np.broadcast_to(depths[1], shape)
+
+    def transmission(self, wavelength: Floats) -> tuple[Floats, Floats]:
+        """The share of the light that passes each of those."""
+        diffuse, clouds = self.depths(wavelength)
+        return np.exp(-diffuse), np.exp(-clouds)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ cdef extern from "_kernel/sampling/lanes.h" nogil:
     vf vabs(vf)
     vf clip(vf, float, float)
     vf vlog(vf)
+    vf log_1p(vf)
     vf vsqrt(vf)
     vf reciprocal(vf)
     vf vexp(vf)

@@ -17,6 +17,8 @@ static inline vf vlog(vf x) {
 #endif
 }
 
+static inline vf log_1p(vf x) { return where(less(x, splat(0.003f)), x - 0.5f * x * x, vlog(1 + x)); }
+
 /* 1 / x to 1e-4. */
 #if LANES == 16
 static inline vf reciprocal(vf x) { return _mm512_rcp14_ps(x); }

@@ -64,7 +64,7 @@ cdef class Model:
     cdef int free, bins, bands, fitted
     cdef const float[:, :, ::1] quantiles
     cdef const float[::1] drifts, edges, metallicities, log_u, obscurations, log_wavelength, observed, ceilings
-    cdef const int[::1] ends, capped
+    cdef const int[::1] logarithmic, ends, capped
     cdef Curve luminosities
     cdef Terms conditions, young, old, nebulae, dust, nuclei
     cdef Blocks values, slopes, formed, columns, stars, emission, flux, variance
@@ -74,11 +74,11 @@ cdef class Model:
     cdef vf metal_slope, gas_slope, luminosity_slope, gas_share, emitted
 
     def __init__(
-        self, *, rows, options, fixed, quantiles, drifts, luminosities, edges, metallicities, log_u, obscurations,
+        self, *, rows, options, fixed, quantiles, logarithmic, drifts, luminosities, edges, metallicities, log_u, obscurations,
         log_wavelength, observed, ends, fitted, capped, ceilings, conditions, stars, nebulae, dust, nuclei,
     ):
         self.rows, self.options, self.quantiles, self.drifts = rows, options, quantiles, drifts
-        self.free, self.lattice = len(quantiles), len(conditions) > 1
+        self.free, self.lattice, self.logarithmic = len(quantiles), len(conditions) > 1, logarithmic
         self.luminosities, self.held = as_curve(luminosities), luminosities
         self.edges, self.bins = edges, len(edges) - 1
         self.metallicities, self.log_u, self.obscurations = metallicities, log_u, obscurations
@@ -157,6 +157,9 @@ cdef class Model:
             for power in range(1, 4):
                 slope = slope * place + value
                 value = value * place + look_up_32(&self.quantiles[k, power, 0], segment)
+            if self.logarithmic[k]:
+                value = vexp(value)
+                slope *= value
             self.values.at[k], self.slopes.at[k] = value, slope * splat(0.5 * SEGMENTS / REACH)
 
     cdef void form_stars(self, const vf* of_bins) noexcept nogil:
@@ -248,7 +251,7 @@ cdef class Model:
         cdef vf tau_v = value[self.rows.tau_v] / (splat(1) + bump * splat(BUMP_IN_V)), tilt = value[self.rows.tilt]
         cdef vf diffuse = value[self.rows.mu] * tau_v, clouds = (diffuse - tau_v) * splat(M_LOG2E)
         cdef vf patches = vmax(value[self.rows.patchiness], splat(1e-3)), spread = splat(1) / patches
-        cdef vf emitted = splat(0), left = splat(0), light = splat(0)
+        cdef vf emitted = splat(0), in_clouds = splat(0), in_diffuse = splat(0), depth, light
         # Each step has a loop of its own, in which no column waits for another.
         if self.lattice or self.options.free_slope_ism or not self.ready:
             for k in range(first, last if self.ready else self.ends[self.bands]):
@@ -262,16 +265,18 @@ cdef class Model:
             column[k].depth = column[k].effective = diffuse * (column[k].diffuse + bump * column[k].bump)
         if self.options.patchy:
             for k in range(first, last):
-                column[k].effective = spread * vlog(splat(1) + patches * column[k].depth)
+                column[k].effective = spread * log_1p(patches * column[k].depth)
         for k in range(first, last):
             column[k].through_diffuse = vexp(-column[k].effective)
 
         for k in range(first, self.ends[0]):
             emitted += inner[k] + outer[k] * (splat(1) + tilt * column[k].tilt)
-            left, light = left + column[k].leaving, light + column[k].leaving * column[k].through_diffuse
+            depth = clouds * splat(-M_LN2) * (column[k].clouds + bump * column[k].bump)
+            in_clouds += inner[k] * absorbed_share(depth, column[k].through_clouds)
+            in_diffuse += column[k].leaving * absorbed_share(column[k].effective, column[k].through_diffuse)
         value[self.rows.starlight] = emitted
-        value[self.rows.absorbed] = vmax(emitted - light, splat(1e-7) * emitted)
-        value[self.rows.fmu_sfh] = clip((left - light) / value[self.rows.absorbed], 0, 1)
+        value[self.rows.absorbed] = vmax(in_clouds + in_diffuse, splat(1e-12) * emitted)
+        value[self.rows.fmu_sfh] = clip(in_diffuse / value[self.rows.absorbed], 0, 1)
         for band in range(bands):
             light = splat(0)
             for k in range(self.ends[band], self.ends[band + 1]):
@@ -336,3 +341,8 @@ cdef class Model:
             dust = self.emission.at[band] * fractions[self.bands + band]
             nucleus = self.nuclei.sums.at[band] * splat(self.options.agn_error)
             self.variance.at[band] = scale * scale * (stars * stars + dust * dust + nucleus * nucleus)
+
+
+cdef inline vf absorbed_share(vf depth, vf transmission) noexcept nogil:
+    """1 - transmission, without the rounding that would lose the little dust of some galaxies."""
+    return where(less(depth, splat(0.01)), depth - splat(0.5) * depth * depth, splat(1) - transmission)
