@@ -13,7 +13,7 @@ from csed.models import agn, dust, histories
 from csed.models.attenuation import two_component
 from csed.models.band_model import BandModel, BandTables
 from csed.models.grids import AGE_EDGES
-from csed.models.histories import GYR, TREND_EDGES, trend_bins
+from csed.models.histories import GYR, TREND_EDGES, trend_edges
 from csed.models.infrared import FIR_FREQUENCY, SMALL_GRAINS, TEMPERATURE_STEP, Terms, product
 from csed.models.light import Light
 from csed.models.quantiles import SEGMENTS, cubics, is_smooth, normal_cdf, stretch
@@ -25,7 +25,7 @@ HISTORIES = (histories.exponential, histories.delayed, histories.quenched, histo
 BURSTS = (None, histories.top_hat, histories.gaussian)
 # The members of the sampler's ``Rows`` that a recipe need not have, and those that the sampler works out.
 OPTIONAL = (
-    *("gamma", "quenched_share", "decline", "rise", "steps", "wait", "rate", "mass", "duration", "q_ir"),
+    *("gamma", "quenched_share", "decline", "rise", "steps", "burstiness", "quenching", "wait", "rate", "mass", "duration", "q_ir"),
     *("fmu", "xi_cold_ism", "xi_warm_bc", "pah_split", "xi_small_max", "pah_share_max"),
     *("pah", "hot", "lukewarm", "warm"),
 )
@@ -98,7 +98,7 @@ class CompiledModel:
         model = self.model
         rows = {name: row for row, (name, _) in reversed([*enumerate(model.variates)])}
         values = [0.0] * len(model.variates)
-        defaults = model.stars.attenuation.defaults | model.dust.emission.defaults
+        defaults = model.stars.history.defaults | model.stars.attenuation.defaults | model.dust.emission.defaults
         fixed = {
             name: [prior.low] * prior.size for priors in model.sections for name, prior in priors.items()
         }
@@ -200,7 +200,7 @@ class CompiledModel:
         if not self.model.follows_trend:
             return AGE_EDGES[None]
         return (
-            trend_bins(universe_age[:, None] / GYR, self.model.stars.history.priors["steps"].size + 1)[0]
+            trend_edges(universe_age[:, None] / GYR, self.model.stars.history.priors["steps"].size + 1)
             * GYR
         )
 
@@ -242,7 +242,8 @@ class CompiledModel:
         if model.follows_trend:
             shares = np.diff(np.clip(AGE_EDGES, edges[:-1, None], edges[1:, None])) / np.diff(edges)[:, None]
             stars = product(shares, stars.reshape(len(stars), -1)).reshape(len(shares), *stars.shape[1:])
-            of_bins += [np.log(np.diff(edges) / age), np.log(1 - (edges[:-1] + edges[1:]) / (2 * age))]
+            middle = (edges[:-1] + edges[1:]) / (2 * age)
+            of_bins += [np.log(np.diff(edges) / age), np.log(1 - middle), np.log(middle)]
 
         weights = tables.dust_weights
         share, step = math.modf(math.log1p(redshift) / BACKGROUND_STEP if model.dust.cmb else 0)

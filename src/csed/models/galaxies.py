@@ -9,7 +9,7 @@ import numpy as np
 from csed.arrays import Bools, Floats
 from csed.models.agn import OBSCURATIONS
 from csed.models.grids import AGE_EDGES, interpolation_weights
-from csed.models.histories import GYR, trend_bins
+from csed.models.histories import GYR, trend_edges
 from csed.models.infrared import Terms
 from csed.models.priors import draw
 from csed.models.redshifts import Redshifts
@@ -142,6 +142,6 @@ class Galaxies:
         history = self.stars.star_formation
         if not self.model.follows_trend:
             return self.stars.formed @ old_share(AGE_EDGES)[:, None]
-        edges, _ = trend_bins(history.age, history.values["steps"].shape[1] + 1)
+        edges = trend_edges(history.age, history.values["steps"].shape[1] + 1)
         share = (np.diff(history.smooth(edges)) * old_share(edges * GYR)).sum(axis=1, keepdims=True)
         return share * self.stars.formed.sum(axis=1, keepdims=True)

@@ -19,6 +19,7 @@ from csed.models.grids import AGE_EDGES
 from csed.models.priors import Family, dimensions, draw
 
 GYR = 1e9
+QUENCHING_SHARPNESS = 4  # so that most of the fall takes a factor of three in look-back time
 TREND_EDGES = (0.0, 0.01, 10**-1.5)  # the stars that ionise most, and the rest that ionise at all
 MAX_TABLE_AGE = 100.0  # Gyr; sets the histories of a table apart on one axis
 
@@ -62,22 +63,31 @@ def continuity(lookback: Floats, age: Floats, steps: Floats, first_bin: Floats |
     return _stepwise(lookback, ends, 10 ** -np.cumsum(np.insert(steps, 0, 0, axis=1), axis=1))
 
 
-def trend(lookback: Floats, age: Floats, rise: Floats, steps: Floats) -> Floats:
+def trend(
+    lookback: Floats,
+    age: Floats,
+    rise: Floats,
+    steps: Floats,
+    burstiness: Floats | float = 1.0,
+    quenched_share: Floats | float = 1e-9,
+    quenching: Floats | float = 0.0,
+) -> Floats:
     """Constant SFR in bins that reach back to the Big Bang, so that `age` is that of the universe.
 
-    The SFR goes as cosmic time to the power `rise`, with `steps` about that trend as in `continuity`.
+    The SFR goes as cosmic time to the power `rise`, with `burstiness` times `steps` about that trend as in
+    `continuity`. For about the last `quenched_share` of the age it is lower by `quenching` dex.
     """
-    edges, time = trend_bins(age, steps.shape[1] + 1)
-    return _stepwise(
-        lookback, edges[:, 1:], time**rise * 10 ** -np.cumsum(np.insert(steps, 0, 0, axis=1), axis=1)
-    )
+    edges = trend_edges(age, steps.shape[1] + 1)
+    middle = (edges[:, :-1] + edges[:, 1:]) / (2 * age)
+    quenched = 1 / (1 + (middle / np.maximum(quenched_share, 1e-9)) ** QUENCHING_SHARPNESS)
+    below = burstiness * np.cumsum(np.insert(steps, 0, 0, axis=1), axis=1) + quenching * quenched
+    return _stepwise(lookback, edges[:, 1:], (1 - middle) ** rise * 10**-below)
 
 
-def trend_bins(age: Floats, count: int) -> tuple[Floats, Floats]:
-    """The edges of the bins of `trend` for a column of ages, and the cosmic time at their middles over `age`."""
+def trend_edges(age: Floats, count: int) -> Floats:
+    """Of so many bins of `trend`, for a column of ages. After `TREND_EDGES` they are equal in log time."""
     older = TREND_EDGES[-1] * (age / TREND_EDGES[-1]) ** np.linspace(0, 1, count - 1)[1:]
-    edges = np.hstack([np.tile(TREND_EDGES, (len(age), 1)), older])
-    return edges, 1 - (edges[:, :-1] + edges[:, 1:]) / (2 * age)
+    return np.hstack([np.tile(TREND_EDGES, (len(age), 1)), older])
 
 
 def _stepwise(lookback: Floats, ends: Floats, rate: Floats) -> Floats:

@@ -62,6 +62,8 @@ LIMITS = {
     "bump": (0, 10),
     "patchiness": (0, 10),
     "rise": (-10, 20),
+    "burstiness": (0, 10),
+    "quenching": (0, 10),
     **dict.fromkeys(("warm", "pah", "lukewarm", "hot"), (0, 1e3)),
 }
 DEFINITIONS = {
@@ -343,7 +345,7 @@ class Recipe:
         history = self._top.section("history")
         if history.table.get("family") == "trend":
             # The age is that of the universe, for which a point of the unit cube has a place all the same.
-            history.only(["family", "rise", "steps"])
+            history.only(["family", "rise", "steps", "burstiness", "quenched_share", "quenching"])
             history = replace(history, table={**history.table, "age": [1e-4, OLDEST]})
             if history.prior("steps", many=True).size < 2:
                 history.refuse("steps", "needs a size of 2 or more")

@@ -221,6 +221,11 @@ cdef class GalaxyTarget(Target):
             by[rows.rise] += by_log * of_bins[2 * bins + k]
             older += by_log
             if k:
-                by[rows.steps + k - 1] = splat(-M_LN10) * older
+                by[rows.steps + k - 1] = splat(-M_LN10) * older * value[rows.burstiness]
+                by[rows.burstiness] -= splat(M_LN10) * older * value[rows.steps + k - 1]
+            by_log *= splat(-M_LN10) * self.model.quenched.at[k]
+            by[rows.quenching] += by_log
+            by[rows.quenched_share] += by_log * (splat(1) - self.model.quenched.at[k])
+        by[rows.quenched_share] *= splat(QUENCHING_SHARPNESS) * value[rows.quenching] / value[rows.quenched_share]
         by[rows.metallicity] *= self.model.metal_slope / value[rows.metallicity]
         by[rows.brightness] = splat(M_LN10) * (older - self.likelihood.by_log_mass)

@@ -4,7 +4,7 @@
 cdef struct Rows:
     # Where each quantity is among a block's values. Those that have several values begin there.
     int metallicity, brightness, tilt, old_uv
-    int age, gamma, quenched_share, decline, rise, steps
+    int age, gamma, quenched_share, decline, rise, steps, burstiness, quenching
     int wait, rate, mass, duration
     int birth_cloud_time, tau_v, mu, slope_ism, slope_bc, bump, patchiness
     int log_u, strength, lyman_alpha
@@ -33,6 +33,7 @@ cdef struct Column:
     vf through_clouds, through_diffuse, leaving
 
 
+cdef const float QUENCHING_SHARPNESS = 4
 cdef const float LOG_V_BAND = 8.6125034, LOG_BUMP = 7.6847839  # of 5500 and 2175 Å
 cdef const float BUMP_SHARPNESS = 2175 / 350.0, BUMP_IN_V = 0.0056579
 cdef const float LOG_TILT_START = 8.8536654, LOG_TILT_SPAN = 1.1451323  # from 7000 Å to 2.2 µm
@@ -67,7 +68,7 @@ cdef class Model:
     cdef const int[::1] logarithmic, ends, capped
     cdef Curve luminosities
     cdef Terms conditions, young, old, nebulae, dust, nuclei
-    cdef Blocks values, slopes, formed, columns, stars, emission, flux, variance
+    cdef Blocks values, slopes, formed, quenched, columns, stars, emission, flux, variance
     cdef bint lattice, ready
     cdef object held
     # Kept for the gradient: the derivatives of two places in tables and of ln L_AGN, and a place's fraction.
@@ -87,6 +88,7 @@ cdef class Model:
         self.conditions, self.dust, self.nuclei = Terms(conditions, 1), Terms(dust, 6), Terms(nuclei, 6)
         self.young, self.old, self.nebulae = Terms(stars, self.bins), Terms(stars, self.bins + 1), Terms(nebulae, 3)
         self.values, self.slopes, self.formed = as_blocks(fixed[None]), Blocks(self.free), Blocks(self.bins)
+        self.quenched = Blocks(self.bins)
         self.columns = Blocks(len(log_wavelength), sizeof(Column) // sizeof(vf))
         self.stars, self.emission, self.flux, self.variance = [Blocks(self.bands) for _ in range(4)]
 
@@ -168,12 +170,17 @@ cdef class Model:
         cdef const float* edges = &self.edges[0]
         cdef int k, bins = self.bins, history = self.options.history
         cdef vf zero = splat(0), one = splat(1), age = value[self.rows.age], gamma = value[self.rows.gamma]
-        cdef vf since, level = zero, onset = zero
+        cdef vf since, below, level = zero, onset = zero
         memset(formed, 0, bins * sizeof(vf))
         if history == Histories.TREND:
+            # Each bin has the logarithms of its duration, of cosmic time and of look-back time, each over the age.
+            since = vlog(vmax(value[self.rows.quenched_share], splat(1e-9)))
             for k in range(bins):
-                formed[k] = vexp(vmin(of_bins[bins + k] + value[self.rows.rise] * of_bins[2 * bins + k] - level, splat(80)))
-                level += splat(M_LN10) * value[self.rows.steps + min(k, bins - 2)]
+                self.quenched.at[k] = reciprocal(one + vexp(splat(QUENCHING_SHARPNESS) * (of_bins[3 * bins + k] - since)))
+                below = value[self.rows.burstiness] * level + value[self.rows.quenching] * self.quenched.at[k]
+                formed[k] = of_bins[bins + k] + value[self.rows.rise] * of_bins[2 * bins + k] - splat(M_LN10) * below
+                formed[k] = vexp(vmin(formed[k], splat(80)))
+                level += value[self.rows.steps + min(k, bins - 2)]
         elif history == Histories.EXPONENTIAL:
             add_decline(formed, edges, bins, age, zero, one, zero, gamma)
         else:
