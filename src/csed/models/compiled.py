@@ -16,7 +16,7 @@ from csed.models.grids import AGE_EDGES
 from csed.models.histories import GYR, TREND_EDGES, trend_edges
 from csed.models.infrared import FIR_FREQUENCY, SMALL_GRAINS, TEMPERATURE_STEP, Terms, product
 from csed.models.light import Light
-from csed.models.quantiles import SEGMENTS, cubics, is_smooth, normal_cdf, stretch
+from csed.models.quantiles import POINTS, POINTS_UNIT, SEGMENTS, is_rough, quantile_table, stretch
 from csed.models.sed_model import REACH, SEDModel
 from csed.models.templates import old_share
 from csed.threads import shared_cache
@@ -32,7 +32,6 @@ OPTIONAL = (
 DERIVED = ("node", "surviving", "starlight", "absorbed", "fmu_sfh", "xi_pah", "dust_mass", "nuclear")
 VECTOR = 16  # floats in the widest vector
 BACKGROUND_STEP = 0.02  # in ln(1 + z), between the dust spectra that the microwave background has heated
-CURVE_POINTS = 1001
 
 Curve = tuple[float, float, Floats]  # a function at even steps: the first point, the step, and float32 values
 NO_CURVE: Curve = 0.0, 1.0, np.zeros(2, np.float32)
@@ -65,7 +64,7 @@ class CompiledModel:
 
     @cached_property
     def supported(self) -> bool:
-        """Whether the sampler has its families, and can follow its priors."""
+        """Whether the sampler has its families, in a form that it can follow."""
         model, stars = self.model, self.model.stars
         if not (
             stars.history.function in HISTORIES
@@ -81,7 +80,7 @@ class CompiledModel:
             # Single precision must hold the growth of a rising history.
             in_bins = history["gamma"].low * history["age"].high > -60
         capped = model.conventions.ceilings.keys() <= self.rows.keys()
-        return in_bins and capped and all(is_smooth(prior) for _, prior in model.variates)
+        return in_bins and capped
 
     @cached_property
     def has_gradient(self) -> bool:
@@ -169,7 +168,7 @@ class CompiledModel:
         ceilings = model.conventions.ceilings
         floats = {
             "fixed": self._layout[1],
-            "quantiles": np.reshape([cubics(prior) for _, prior in model.variates], (-1, 4, SEGMENTS)),
+            "quantiles": np.reshape([quantile_table(prior) for _, prior in model.variates], (-1, 4 * SEGMENTS + POINTS)),
             "drifts": model.drifts,
             "edges": edges,
             "metallicities": np.log(stars.populations.metallicity),
@@ -181,18 +180,17 @@ class CompiledModel:
         return {
             "rows": self.rows,
             "options": options,
-            "capped": capped, "logarithmic": np.array([prior.log for _, prior in model.variates], np.int32),
+            "capped": capped, "rough": np.array([is_rough(prior) for _, prior in model.variates], np.int32), "logarithmic": np.array([prior.log for _, prior in model.variates], np.int32),
             "luminosities": self._luminosities,
         } | {k: np.array(v, np.float32) for k, v in floats.items()}
 
     @property
     def _luminosities(self) -> Curve:
         """ln of a nucleus's luminosity over the stars', as a function of its variate."""
-        unit = normal_cdf(np.linspace(-REACH, REACH, CURVE_POINTS))
         return (
             -REACH,
-            2 * REACH / (CURVE_POINTS - 1),
-            np.log(self.model.nuclear_ratio(unit), dtype=np.float32),
+            2 * REACH / (POINTS - 1),
+            np.log(self.model.nuclear_ratio(POINTS_UNIT), dtype=np.float32),
         )
 
     def edges(self, universe_age: Floats) -> Floats:
@@ -212,7 +210,7 @@ class CompiledModel:
         if model.age_variate is not None and not model.follows_trend:
             share = model.young_enough(model.conventions.cosmology.age(first.redshift))
             quantiles = quantiles.copy()
-            quantiles[model.age_variate] = cubics(model.variates[model.age_variate][1], share)
+            quantiles[model.age_variate] = quantile_table(model.variates[model.age_variate][1], share)
         tables: dict[str, Floats] = {}
         for node, each in enumerate(chain([first], others)):
             self._add_tables(partial(_lay_out, tables, node=node, nodes=nodes), bands, each, nodes > 1)

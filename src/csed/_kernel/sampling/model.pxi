@@ -63,9 +63,9 @@ cdef class Model:
     cdef Rows rows
     cdef Options options
     cdef int free, bins, bands, fitted
-    cdef const float[:, :, ::1] quantiles
+    cdef const float[:, ::1] quantiles
     cdef const float[::1] drifts, edges, metallicities, log_u, obscurations, log_wavelength, observed, ceilings
-    cdef const int[::1] logarithmic, ends, capped
+    cdef const int[::1] rough, logarithmic, ends, capped
     cdef Curve luminosities
     cdef Terms conditions, young, old, nebulae, dust, nuclei
     cdef Blocks values, slopes, formed, quenched, columns, stars, emission, flux, variance
@@ -75,11 +75,12 @@ cdef class Model:
     cdef vf metal_slope, gas_slope, luminosity_slope, gas_share, emitted
 
     def __init__(
-        self, *, rows, options, fixed, quantiles, logarithmic, drifts, luminosities, edges, metallicities, log_u, obscurations,
+        self, *, rows, options, fixed, quantiles, rough, logarithmic, drifts, luminosities, edges, metallicities, log_u, obscurations,
         log_wavelength, observed, ends, fitted, capped, ceilings, conditions, stars, nebulae, dust, nuclei,
     ):
         self.rows, self.options, self.quantiles, self.drifts = rows, options, quantiles, drifts
         self.free, self.lattice, self.logarithmic = len(quantiles), len(conditions) > 1, logarithmic
+        self.rough = rough
         self.luminosities, self.held = as_curve(luminosities), luminosities
         self.edges, self.bins = edges, len(edges) - 1
         self.metallicities, self.log_u, self.obscurations = metallicities, log_u, obscurations
@@ -148,17 +149,23 @@ cdef class Model:
         prediction.log_weight = where(less(splat(0), possible), splat(0), splat(IMPOSSIBLE))
 
     cdef inline void draw(self, const vf* x, vf stretch) noexcept nogil:
-        cdef int k, power
+        cdef int k, power, points = self.quantiles.shape[1] - 4 * SEGMENTS
+        cdef const float* table
         cdef vf place, value, slope
         cdef vi segment
         for k in range(self.free):
+            table = &self.quantiles[k, 0]
             place = (x[k] + splat(self.drifts[k]) * stretch + splat(REACH)) * splat(0.5 * SEGMENTS / REACH)
-            place = clip(place, 0, SEGMENTS - 1e-4)
-            segment = to_int(place)
-            place, value, slope = place - to_float(segment), look_up_32(&self.quantiles[k, 0, 0], segment), splat(0)
-            for power in range(1, 4):
-                slope = slope * place + value
-                value = value * place + look_up_32(&self.quantiles[k, power, 0], segment)
+            if self.rough[k]:
+                value = interpolate(table + 4 * SEGMENTS, points, place * splat((points - 1) / SEGMENTS), &slope)
+                slope *= splat((points - 1) / SEGMENTS)
+            else:
+                place = clip(place, 0, SEGMENTS - 1e-4)
+                segment = to_int(place)
+                place, value, slope = place - to_float(segment), look_up_32(table, segment), splat(0)
+                for power in range(1, 4):
+                    slope = slope * place + value
+                    value = value * place + look_up_32(table + power * SEGMENTS, segment)
             if self.logarithmic[k]:
                 value = vexp(value)
                 slope *= value
