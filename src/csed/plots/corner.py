@@ -45,9 +45,10 @@ def plot_corner(
         figure.text(0.5, 0.5, f"only {len(points)} draws have all these parameters", ha="center")
         return figure
 
-    low, high = np.percentile(points, (0.5, 99.5), axis=0)
-    margin = MARGIN * np.where(high > low, high - low, 1)
-    ranges = np.column_stack([low - margin, high + margin])
+    prior = prior_values(posterior)
+    prior_points = _finite(prior, shown := [name for name in names if name in prior and name != "log_mstar"])
+    priors = dict(zip(shown, prior_points.T, strict=False))
+    ranges = [_range(column, priors.get(name)) for name, column in zip(names, points.T, strict=True)]
     corner.corner(
         points,
         bins=BINS,
@@ -66,14 +67,12 @@ def plot_corner(
         labelpad=0.1,
         quiet=True,
     )
-    prior = prior_values(posterior)
-    prior_points = _finite(prior, shown := [name for name in names if name in prior and name != "log_mstar"])
     for axes, name, limits, column in zip(figure.axes[:: size + 1], names, ranges, points.T, strict=True):
         lower, median, upper = np.percentile(column, (16, 50, 84))
         title = f"{number(median, 2)}  +{number(upper - median, 2)}  −{number(median - lower, 2)}"
         axes.set_title(title, fontsize=8)
         if name in shown and len(prior_points):
-            counts, edges = np.histogram(prior_points[:, shown.index(name)], BINS, limits)
+            counts, edges = np.histogram(priors[name], BINS, limits)
             heights = counts * len(points) / len(prior_points)
             axes.stairs(heights, edges, fill=True, color=GREY, alpha=0.35)
             axes.set_ylim(0, max(axes.get_ylim()[1], 1.05 * heights.max()))
@@ -89,6 +88,15 @@ def plot_corner(
     ]
     figure.legend(handles=handles, loc="upper right", frameon=False, fontsize=8)
     return figure
+
+
+def _range(draws: Floats, prior: Floats | None) -> tuple[float, float]:
+    """Of an axis: a little more than the draws span, where the prior has any values there."""
+    low, high = np.percentile(draws, (0.5, 99.5))
+    margin = MARGIN * (high - low or 1)
+    if prior is None or low == high:
+        return low - margin, high + margin
+    return max(low - margin, prior.min(initial=low)), min(high + margin, prior.max(initial=high))
 
 
 def _finite(values: Mapping[str, Floats], names: Sequence[str]) -> Floats:

@@ -30,9 +30,11 @@ def plot_stack(stack: Table, figure: Figure | None = None) -> Figure:
         top.stairs(steps["prior_sfr"].value, **line, linestyle=":")
         if steps["n"][0] > 1:
             top.stairs(sfr + error, baseline=sfr - error, **band)
+            bottom.stairs(steps["scatter"].value, **line, linestyle="--", linewidth=0.8)
             bottom.stairs(steps["spread_p50"].value, **line, linewidth=1.5)
             bottom.stairs(steps["spread_p84"].value, baseline=steps["spread_p16"].value, **band)
     top.plot([], ":", color=GREY, label="prior")
+    top.plot([], "--", color=GREY, linewidth=0.8, label="scatter of the estimates, uncorrected")
     rates = np.concatenate([stack["sfr"].value, stack["prior_sfr"].value])
     label = "SFR / M$_*$ / yr⁻¹" if stack.meta["NORMED"] else "SFR / M$_☉$ yr⁻¹"
     least = max(rates[rates > 0].min() / 2, rates.max() * 1e-4)

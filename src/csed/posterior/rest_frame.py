@@ -28,10 +28,15 @@ COLOURS = {
 }
 
 
+def refuse_lines(filters: tuple[Filter, ...]) -> None:
+    """Raise `InputError` if any of these is no band of the continuum."""
+    if lines := [band.name for band in filters if band.line]:
+        raise InputError(f"{lines[0]} is a line or an X-ray luminosity, so it has no magnitude")
+
+
 def magnitudes(draws: Samples, filters: tuple[Filter, ...]) -> Floats:
     """Absolute AB magnitudes, of shape (draws, filters)."""
-    if lines := [band.name for band in filters if band.line]:
-        raise InputError(f"{lines[0]} is an emission line, so it has no magnitude")
+    refuse_lines(filters)
     try:
         luminosity, _ = draws.luminosities(filters, rest_frame=True)
     except NoFitError as reason:

@@ -17,6 +17,7 @@ from csed.posterior.ensemble import Ensemble
 RESAMPLES = 400  # give the bootstrap error to 4%
 # Cells of log10(SFR / stellar mass) in 1/yr. The first and last take in all that lies beyond them.
 CELL_EDGES = np.linspace(-13.5, -7.5, 61)
+CELL_CENTRES = np.linspace(-13.55, -7.45, 62)
 # The normal distributions that are tried. Their means and widths, in dex, have flat priors.
 MEANS, WIDTHS = np.arange(-15, -7, 0.05), np.geomspace(0.02, 3, 60)
 BAND = (16, 50, 84)
@@ -61,6 +62,7 @@ class Stack:
     def __init__(self, edges: Floats, normalise: bool) -> None:
         self._edges, self._normalise = edges, normalise
         self._histories: list[Floats] = []
+        self._estimates: list[Floats] = []
         self._priors = np.zeros(len(edges) - 1)
         self._log_likelihood = np.zeros((len(edges) - 1, len(WIDTHS), len(MEANS)))
         self._reaching = np.zeros(len(edges) - 1, int)
@@ -75,13 +77,14 @@ class Stack:
         # A step that is mostly before the Big Bang says nothing of how galaxies differ.
         reached = (self._edges[:-1] + self._edges[1:]) / 2 < universe_age
         self._reaching += reached
+        self._estimates.append(np.where(reached, posterior.cells @ CELL_CENTRES, np.nan))
         # A cell that no draw of the prior fell in counts as the rarest that one did.
         rarest = prior.cells.min(where=prior.cells > 0, initial=1)
         likelihood = (posterior.cells / np.maximum(prior.cells, rarest))[reached]
         self._log_likelihood[reached] += np.log(np.tensordot(likelihood, _normals(), 1) + 1e-300)
 
     def columns(self) -> dict[str, Floats]:
-        """The mean with its error, the prior's, and percentiles of the spread, for each step."""
+        """The mean with its error, the prior's, the estimates' scatter and percentiles of the spread."""
         histories, count = np.array(self._histories), len(self)
         random = np.random.default_rng(0)
         means = [
@@ -89,10 +92,12 @@ class Stack:
             for _ in range(RESAMPLES)
         ]
         spread = np.where(self._reaching > 1, np.array([*map(_spread, self._log_likelihood)]).T, np.nan)
+        scatter = np.ma.masked_invalid(self._estimates).std(axis=0, ddof=1).filled(np.nan)
         return {
             "sfr": histories.mean(axis=0),
             "sfr_error": np.std(means, axis=0) if count > 1 else np.full(len(self._priors), np.nan),
             "prior_sfr": self._priors / count,
+            "scatter": scatter,
             **{f"spread_p{level}": values for level, values in zip(BAND, spread, strict=True)},
         }
 

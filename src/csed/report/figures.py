@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from astropy.table import Table
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, PercentFormatter
@@ -51,15 +52,17 @@ def plot_rest_wavelength(wavelength: Floats, residual: Floats) -> Figure:
     return figure
 
 
-def plot_main_sequence(log_mstar: Floats, log_sfr: Floats, redshift: Floats, good: Bools) -> Figure:
+def plot_main_sequence(table: Table, redshift: Floats) -> Figure:
     """SFR against stellar mass, coloured by redshift."""
-    return _scatter((log_mstar, log_sfr, redshift), (label("log_mstar"), label("log_sfr"), "Redshift"), good)
+    values = table["log_mstar_p50"].value, table["log_sfr_p50"].value, redshift
+    return _scatter(values, (label("log_mstar"), label("log_sfr"), "Redshift"), table["good_fit"].value)
 
 
-def plot_uvj(v_j: Floats, u_v: Floats, log_ssfr: Floats, good: Bools) -> Figure:
+def plot_uvj(table: Table) -> Figure:
     """Rest-frame colours, coloured by specific SFR."""
-    colour = np.clip(log_ssfr, *SSFR_RANGE)
-    return _scatter((v_j, u_v, colour), ("V − J / AB", "U − V / AB", label("log_ssfr")), good, "viridis_r")
+    values = table["v_j_p50"].value, table["u_v_p50"].value, table["log_ssfr_p50"].value.clip(*SSFR_RANGE)
+    labels = "V − J / AB", "U − V / AB", label("log_ssfr")
+    return _scatter(values, labels, table["good_fit"].value, "viridis_r")
 
 
 def _scatter(
@@ -67,9 +70,11 @@ def _scatter(
 ) -> Figure:
     figure, axes = _axes((5.4, 4.4))
     (x, y, colour), size = values, np.clip(8000 / max(len(good), 1), 2, 18)
-    points = axes.scatter(x[good], y[good], size, colour[good], cmap=colours, linewidths=0)
+    points = axes.scatter(x[good], y[good], size, c=colour[good], cmap=colours, linewidths=0)
     if not good.all():
-        axes.scatter(x[~good], y[~good], size, ORANGE, "x", linewidths=0.8, label="good_fit is false")
+        axes.scatter(
+            x[~good], y[~good], size, c=ORANGE, marker="x", linewidths=0.8, label="good_fit is false"
+        )
         axes.legend(frameon=False, fontsize=8, loc="upper left")
     axes.set(xlabel=labels[0], ylabel=labels[1])
     figure.colorbar(points, label=labels[2])

@@ -13,7 +13,7 @@ from astropy.table import Table
 from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
-from csed.arrays import Floats, Ints
+from csed.arrays import Bools, Ints
 from csed.errors import NoFitError
 from csed.files import atomic
 from csed.io.results.table import OK, as_text
@@ -51,6 +51,7 @@ def write_report(results: Results, path: str | os.PathLike[str]) -> None:
 def report(results: Results) -> bytes:
     """The contents of that file."""
     table, inputs = results.table, results.inputs
+    results.check_columns("flags", "distance", "chi2", "n_bands", "log_sfr_p50", "log_ssfr_p50")
     fitted = np.asarray(table["status"] == OK)
     order = np.random.default_rng(0).permutation(len(table))
     worst = _worst(table, np.flatnonzero(fitted))
@@ -89,7 +90,7 @@ def _worst(table: Table, rows: Ints) -> Ints:
     return rows[np.lexsort([-chi2 / bands, good])[:GALLERY]]
 
 
-def _counts(table: Table, fitted: Any) -> dict[str, Any]:
+def _counts(table: Table, fitted: Bools) -> dict[str, Any]:
     """How many rows have each status, and how many fitted ones each thing to know."""
     flags: Counter[str] = Counter()
     for cell, count in Counter(as_text(table["flags"]).tolist()).items():
@@ -116,18 +117,13 @@ def _whole_run(results: Results, rows: Ints) -> dict[str, Any]:
     residual = residuals(table, photometry, inputs.layout)
     bands = by_band(table, inputs.filters, residual)
     observed = np.array([np.nan if band.line else band.nominal_wavelength for band in inputs.filters])
-
-    def medians(*names: str) -> list[Floats]:
-        return [table[f"{name}_p50"].value for name in names]
-
-    good = table["good_fit"].value
     drawn = {
         "bands": figures.plot_bands(bands),
         "wavelength": figures.plot_rest_wavelength(observed / (1 + redshift[:, None]), residual),
-        "sequence": figures.plot_main_sequence(*medians("log_mstar", "log_sfr"), redshift, good),  # type: ignore[call-arg]
+        "sequence": figures.plot_main_sequence(table, redshift),
     }
-    if "rest frame" in inputs.settings:
-        drawn["uvj"] = figures.plot_uvj(*medians("v_j", "u_v", "log_ssfr"), good)  # type: ignore[call-arg]
+    if "rest frame" in inputs.settings and {"u_v_p50", "v_j_p50"} <= {*table.colnames}:
+        drawn["uvj"] = figures.plot_uvj(table)
     return {"bands": bands, "figures": {name: _embedded(figure, DPI) for name, figure in drawn.items()}}
 
 

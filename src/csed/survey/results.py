@@ -116,6 +116,12 @@ class Results:
         """A fitter like the one that made them. Raises `InputError` if its library has changed."""
         return self.inputs.fitter(Fitter, self._library)
 
+    def check_columns(self, *further: str) -> None:
+        """Refuse a table that has lost a column by which fits are chosen, or one of those named."""
+        for name in ("id", "status", "redshift", "good_fit", "log_mstar_p50", *further):
+            if name not in self.table.colnames:
+                raise InputError(f"{self._folder.table} has lost its column {name}")
+
     def rows(self, id: str) -> list[int]:
         """The rows that have this id: more than one if the catalogue repeats it."""
         rows = np.flatnonzero(self.inputs.photometry["ids"][self.catalog_rows] == id).tolist()

@@ -32,6 +32,7 @@ _DESCRIPTIONS = {
     "sfr": "mean over the galaxies",
     "sfr_error": "its standard error, by bootstrap",
     "prior_sfr": "what the prior alone gives at the same masses and redshifts",
+    "scatter": "standard deviation of the estimates of log10(SFR / stellar mass), uncorrected",
     "spread_p16": "true spread of log10(SFR / stellar mass): 16th percentile",
     "spread_p50": "true spread of log10(SFR / stellar mass): median",
     "spread_p84": "true spread of log10(SFR / stellar mass): 84th percentile",
@@ -73,6 +74,7 @@ def stack_histories(
     """
     if not LEAST_STEP <= step <= 1:
         raise InputError(f"the step is from {LEAST_STEP} to 1 dex, not {step}")
+    results.check_columns()
     table = results.table
     groups = {name: found for name, found in _groups(table, _chosen(table, rows), by, bins) if len(found)}
     if not groups:
@@ -83,7 +85,8 @@ def stack_histories(
         raise InputError(NO_HISTORIES)
 
     redshift = results.redshift
-    oldest = results.fitter.conventions.cosmology.age(min(redshift[each].min() for each in groups.values()))
+    nearest = min(float(redshift[each].min()) for each in groups.values())
+    oldest = results.fitter.conventions.cosmology.age(nearest)
     edges = np.array([0, *10 ** np.arange(FIRST_EDGE, math.log10(oldest) - step / 2, step), oldest])
     parts = []
     for name, found in groups.items():
@@ -136,7 +139,6 @@ def _groups(
 def _galaxies(results: Results, rows: Ints, edges: Floats) -> Iterator[tuple[Steps, Steps, float]]:
     """The posterior, the prior and the age of the universe of each."""
     fitter, has_weights = results.fitter, "weights_index" in results.arrays
-    # 0.2.0's refined runs drew from the priors too.
     sampled, log_mass = fitter.refine, results.table["log_mstar_p50"]
 
     @cache

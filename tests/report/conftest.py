@@ -1,0 +1,1 @@
+from small_fits import *  # noqa: F403
