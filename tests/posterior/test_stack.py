@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 import csed
 from csed.posterior.prior import prior_values
@@ -17,11 +17,11 @@ def normal(mean, width, sfr=1.0):
     return Steps(np.array([sfr]), np.array([10.0**mean]), cells[None], 1e10)
 
 
-def stack_of(spread, noise, count=600):
+def stack_of(spread, noise, count=300):
     """Of galaxies whose posteriors are exact, under a prior that is not their distribution."""
-    random, stack = np.random.default_rng(1), Stack(EDGES, False)
+    stack = Stack(EDGES, False)
     variance = 1 / (noise**-2 + PRIOR_WIDTH**-2)
-    for measured in random.normal(-10.3, np.hypot(spread, noise), count):
+    for measured in -10.3 + np.hypot(spread, noise) * ndtri((np.arange(count) + 0.5) / count):
         mean = variance * (measured / noise**2 + PRIOR_MEAN / PRIOR_WIDTH**2)
         stack.add(normal(mean, variance**0.5), normal(PRIOR_MEAN, PRIOR_WIDTH), 1e10)
     return {name: column[0] for name, column in stack.columns().items()}
@@ -30,7 +30,7 @@ def stack_of(spread, noise, count=600):
 @pytest.mark.parametrize(("spread", "noise"), [(0.1, 0.2), (0.5, 0.6), (0.8, 0.3)])
 def test_the_spread_is_the_true_one_where_the_estimates_scatter_otherwise(spread, noise):
     found = stack_of(spread, noise)
-    assert found["spread_p50"] == pytest.approx(spread, abs=0.06)
+    assert found["spread_p50"] == pytest.approx(spread, abs=0.03)
     assert abs(found["scatter"] - spread) > 0.08
 
 

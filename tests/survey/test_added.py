@@ -70,7 +70,7 @@ def own_file(own, tmp_path):
 def test_kept_columns_arrive_whole_in_every_row(fit, own, own_file, out, expected):
     assert fit(*KEEP, catalog=own_file)[0] == 0
     table = csed.read_results(out).table
-    names = {"chi2": "input_chi2", "Status": "input_Status", "α": "\\u03b1"}
+    names = {"chi2": "input_chi2", "Status": "input_Status", "α": "input_\\u03b1"}
     for name in ("ra", "field", "chi2", "Status", "big", "seen", "α"):
         assert table[names.get(name, name)].tolist() == own[name].tolist()
     np.testing.assert_array_equal(table["count"], own["count"].astype(float).filled(np.nan))

@@ -1,5 +1,6 @@
 """Carrying the user's own columns from a catalogue into its results."""
 
+import re
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from csed.photometry.catalog import Catalog
 from csed.posterior.posterior import Posterior
 from csed.survey.products import Product
 
-PREFIX = "input_"  # of a column whose name is taken
+PREFIX = "input_"  # of a column whose name is taken, or starts as FITS advises against
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class KeptColumns(Product):
         dtype, used, columns = catalog.kept.dtype, {name.lower() for name in taken}, []
         for own, unit in zip(dtype.names or (), catalog.kept_units, strict=True):
             name = f"{printable(own):.56}"
-            while name.lower() in used:
+            while name.lower() in used or not re.match(r"\w", name):
                 name = PREFIX + name
             used.add(name.lower())
             kind = "S" if dtype[own].kind == "U" else dtype[own].name
