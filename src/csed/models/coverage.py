@@ -7,7 +7,7 @@ import numpy as np
 from csed.errors import InputError
 from csed.photometry.bands import Filter
 from csed.photometry.catalog import MAX_REDSHIFT
-from csed.photometry.lines import members
+lazy from csed.photometry.lines import members
 
 
 class Coverage:

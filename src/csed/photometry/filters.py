@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from functools import cache
 
 from csed.errors import InputError
-from csed.photometry import aliases, registry, x_rays
+from csed.photometry import x_rays
 from csed.photometry.bands import Filter
 from csed.photometry.catalog import check_band_count
-from csed.photometry.curves import monochromatic
-from csed.photometry.lines import AMBIGUOUS, find_line, line_name
+lazy from csed.photometry import aliases, registry
+lazy from csed.photometry.curves import monochromatic
+lazy from csed.photometry.lines import AMBIGUOUS, find_line, line_name
 
 # Only interferometers and radio telescopes have bands narrow enough to be taken as one wavelength.
 _ONE_WAVELENGTH = re.compile(

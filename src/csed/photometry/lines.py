@@ -74,7 +74,7 @@ def lines() -> dict[str, Filter]:
 
 @cache
 def _spellings() -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     for name, (_, vacuum) in _nebular().items():
         if name in lines() and (match := re.fullmatch(r"(\D+)(\d{4,})", name)):
             # A wavelength may be in air or in vacuum, and rounded either way.
