@@ -17,6 +17,7 @@ from csed.errors import InputError
 COMMANDS = {
     "fit": "fit a catalogue",
     "check": "show how a catalogue is read, without fitting it",
+    "calibrate": "fit zero points to the galaxies of known redshift",
     "merge": "join the shards of a job array into one table",
     "sfh": "redo star formation histories from stored weights",
     "stack": "give the mean star formation history of chosen galaxies, or of bins in a column",

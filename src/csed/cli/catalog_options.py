@@ -1,13 +1,16 @@
 """The options that say how to read a catalogue, shared by ``csed fit`` and ``csed check``."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from csed.errors import InputError
 from csed.io.catalog_loader import FORMATS, LIMITS, load_catalog
 from csed.io.loaders import load_filters
 from csed.models.conventions import Conventions
 from csed.photometry.catalog import Catalog
+from csed.photometry.redshift_search import FREE, USUAL_RANGE, RedshiftSearch
 from csed.photometry.rules import RULES, TABLE
 
 
@@ -34,6 +37,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         metavar="FRACTION",
         help="the least error, as a fraction of the flux (default: %(default)s)",
     )
+    add("--zero-points", metavar="FILE", help="factors for the bands' fluxes, from csed calibrate")
     add("--deredden", action="store_true", help="correct for Galactic extinction, by the column ebv")
     add(
         "--non-detections",
@@ -45,6 +49,26 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--spare-columns", action="store_true", help="an observations.dat has columns after its filters'")
     add("--translate", metavar="FILE", help="of an EAZY or FAST catalogue (default: the one beside it)")
     add("--filter-res", metavar="FILE", help="its FILTER.RES (default: the one beside it)")
+
+
+def add_redshift(add: Callable[..., Any]) -> None:
+    """Add the option that has redshifts fitted, by the `add_argument` of a parser or a group."""
+    add(
+        "--redshift",
+        dest="search",
+        metavar="WHICH",
+        help="fit redshifts too. free: all of them; missing: those that the catalogue lacks; prior: those, "
+        "and any that has an error, with that as its prior. LOW,HIGH is the range, alone or after the word "
+        "(default: {:g},{:g})".format(*USUAL_RANGE),
+    )
+
+
+def search(arguments: argparse.Namespace) -> RedshiftSearch | None:
+    """Which redshifts the arguments ask to have fitted, if any."""
+    given = getattr(arguments, "search", None) or (
+        FREE if getattr(arguments, "redshift_only", False) else None
+    )
+    return None if given is None else RedshiftSearch.parse(given)
 
 
 def read(arguments: argparse.Namespace, conventions: Conventions | None, *, curves: bool = True) -> Catalog:
@@ -70,5 +94,7 @@ def read(arguments: argparse.Namespace, conventions: Conventions | None, *, curv
         spare_columns=arguments.spare_columns or bool(getattr(arguments, "legacy", False)),
         translate=arguments.translate,
         filter_res=arguments.filter_res,
+        zero_points=arguments.zero_points,
+        redshift=search(arguments),
         keep_columns=getattr(arguments, "keep_columns", ()),
     )

@@ -18,6 +18,7 @@ DETECTED = 3.0  # sigma
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options of ``csed check``."""
     catalog_options.add_arguments(parser)
+    catalog_options.add_redshift(parser.add_argument)
     parser.add_argument(
         "--library", metavar="NAME|DIR", help="check the bands against this library too, and use its rules"
     )

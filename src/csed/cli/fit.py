@@ -12,6 +12,7 @@ from csed.cli import catalog_options
 from csed.cli.options import names
 from csed.errors import InputError
 from csed.fitter import Fitter
+from csed.fitter.fitter import NEEDS_SAMPLER
 from csed.io.loaders import DEFAULT_LIBRARY, SUMMED_LIBRARY, load_library
 from csed.models.library import Library
 from csed.survey.added import with_columns
@@ -43,6 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--no-refine", dest="refine", action="store_false", help="sum the library's models, and do not sample"
     )
     add("--exact", action="store_true", help="in such a sum, drop at most 1e-6 of the probability")
+    catalog_options.add_redshift(add)
+    add("--redshift-only", action="store_true", help="find only the redshifts, by a fast scan")
     add("--seed", type=int, default=0, metavar="N", help="of the sampler (default: %(default)s)")
     add(
         "--no-mass-priors",
@@ -94,6 +97,9 @@ def run(arguments: argparse.Namespace) -> None:
 def _fit(arguments: argparse.Namespace, threads: int | None, pool: Pool | None) -> None:
     start = time.monotonic()
     shard, folder = Shard.parse(arguments.shard), Folder(arguments.out)
+    search = catalog_options.search(arguments)
+    if search and (arguments.legacy or arguments.exact or not arguments.refine):
+        raise InputError(NEEDS_SAMPLER)
     stored = folder.begun(arguments.overwrite)
 
     def named(source: str | None) -> Library:
@@ -135,6 +141,8 @@ def _fit(arguments: argparse.Namespace, threads: int | None, pool: Pool | None) 
         refine=arguments.refine,
         seed=arguments.seed,
         mass_priors=arguments.mass_priors,
+        redshift=search,
+        redshift_only=arguments.redshift_only,
     )
     products: list[Product] = [legacy_options.product(arguments, fitter, version)] if arguments.legacy else []
     products += stored_products(fitter, arguments.sfh, arguments.keep_weights, arguments.samples)

@@ -16,6 +16,7 @@ from csed.io.magphys.fitfile import read_fit
 from csed.mocks.table import read_truths
 from csed.plots.magphys import as_sed
 from csed.plots.pdfs import plot_pdfs
+from csed.plots.redshift import plot_redshift
 from csed.plots.sed import plot_sed
 from csed.plots.sfh import plot_sfh
 from csed.plots.style import render, save
@@ -114,6 +115,13 @@ def _of_run(arguments: argparse.Namespace, names: list[str] | None) -> Figures:
         if name != id or not name or repeats[id.casefold()] > 1:
             name += f"@{results.catalog_rows[row] + 1}"
         folder = Folder(arguments.source).plots
+        if posterior.redshift_pdf:
+            yield (
+                folder / f"{name}_redshift",
+                _titled(plot_redshift(posterior, (values or {}).get("redshift")), id),
+            )
+        if results.fitter.redshift_only:
+            continue
         yield folder / f"{name}_sed", plot_sed(posterior)
         yield folder / f"{name}_pdfs", _titled(plot_pdfs(posterior, names, values), id)
         if arguments.corner:

@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     table = Table(results.table["id", "redshift"].columns)
     # The nearest galaxy has the longest history, so it sets the width of the columns.
-    for row in fitted[np.argsort(results.table["redshift"][fitted])]:
+    for row in fitted[np.argsort(results.redshift[fitted])]:
         for name, values in _columns(results.sfh(row, **options), arguments.window).items():
             if name not in table.columns:
                 blank = np.full((len(table), *values.shape), np.nan, np.float32)

@@ -32,6 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_false",
         help="sum the library's models; with none named, those of classic",
     )
+    add(
+        "--fit-redshift",
+        nargs="?",
+        const="free",
+        metavar="LOW,HIGH",
+        help="hide the redshifts, and fit them too",
+    )
     add("--threads", type=int, metavar="N", help="(default: $OMP_NUM_THREADS, or every core it may use)")
 
 
@@ -57,6 +64,7 @@ def run(arguments: argparse.Namespace) -> None:
         cosmology=arguments.cosmology,
         error_floor=mocks.catalog.rules.error_floor,
         refine=arguments.refine,
+        redshift=arguments.fit_redshift,
     )
     validation = validate(fitter, mocks)
 

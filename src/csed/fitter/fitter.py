@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from csed.arrays import Floats
 from csed.errors import CsedWarning, InputError, NoFitError
 from csed.io.loaders import DEFAULT_LIBRARY, SUMMED_LIBRARY, PathLike, load_filters, load_library
 from csed.models.conventions import Conventions
@@ -223,6 +224,12 @@ class Fitter:
     def fit_galaxy(self, galaxy: Galaxy, threads: int | None = None) -> Posterior:
         """Fit photometry that is already clean. Several threads may call this at once."""
         return self._fit(galaxy, self.redshift, threads or self.threads)
+
+    def scanned_flux(self, galaxy: Galaxy) -> Floats:
+        """For a fitter of redshifts: the fluxes of the scan's best fit at a galaxy's known one."""
+        assert self.redshift
+        assert isinstance(self._method, Sampling)
+        return self._method.scanned_flux(galaxy, self.redshift)
 
     def _fit(self, galaxy: Galaxy, search: RedshiftSearch | None, threads: int) -> Posterior:
         if not np.any(galaxy.flux[~galaxy.upper_limit] > 0):

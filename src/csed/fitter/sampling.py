@@ -90,6 +90,12 @@ class Sampling:
         """The flux at 1 Mpc that 1 in each band of the tables stands for, through this galaxy's lens."""
         return self._units * galaxy.magnification
 
+    def scanned_flux(self, galaxy: Galaxy, wanted: RedshiftSearch) -> Floats:
+        """In Jy, of the scan's best fit at the galaxy's own redshift."""
+        scan = self._free(Redshifts(wanted.low, wanted.high)).scan
+        compiled = self._likelihood(galaxy).compiled(self._bounded, units := self._seen_units(galaxy))
+        return scan.best_fit(compiled, scan.best_at(compiled, galaxy.redshift))[1] * units
+
     def _likelihood(self, galaxy: Galaxy) -> Likelihood:
         floors = self._floors if galaxy.floors is None else galaxy.floors
         return Likelihood(galaxy.flux, galaxy.error, galaxy.upper_limit, floors, self._model.noise.freedom)
@@ -112,7 +118,7 @@ class Sampling:
         self, galaxy: Galaxy, likelihood: Likelihood, compiled: Any, free: FreeRedshift, search: Search
     ) -> ScannedPosterior:
         pdf: RedshiftDistribution = search.distribution
-        redshift, flux, variance = free.scan.best_fit(compiled, search.scanned)
+        redshift, flux, variance = free.scan.best_fit(compiled, search.scanned.best)
         units = self._seen_units(galaxy)
         flux, variance = flux * units, variance * units**2
         deviance = likelihood.deviances(likelihood.residuals(flux, variance), likelihood.freedom).sum(

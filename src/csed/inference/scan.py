@@ -61,10 +61,15 @@ class Scan:
             float(log_likelihood[row, component]),
         )
 
-    def best_fit(self, likelihood: Any, scanned: Scanned) -> tuple[float, Floats, Floats]:
-        """Its redshift, its fluxes at 1 Mpc in the tables' units, and the variance of their error."""
-        flux, variance = self._compiled.best_fit(likelihood, *scanned.best)
-        return float(self._redshifts[scanned.best[0]]), flux, variance
+    def best_at(self, likelihood: Any, redshift: float) -> tuple[int, int]:
+        """Where the most probable component is at the node nearest to a redshift."""
+        node = np.abs(self._redshifts - redshift).argmin(keepdims=True).astype(np.int32)
+        return int(node[0]), int(self._compiled(likelihood, node)[0].argmax())
+
+    def best_fit(self, likelihood: Any, best: tuple[int, int]) -> tuple[float, Floats, Floats]:
+        """A component's redshift, its fluxes at 1 Mpc in the tables' units, and their error's variance."""
+        flux, variance = self._compiled.best_fit(likelihood, *best)
+        return float(self._redshifts[best[0]]), flux, variance
 
 
 def _every(stride: int, count: int) -> Ints:

@@ -18,6 +18,7 @@ from csed.io.layout import match_filter
 from csed.io.loaders import PathLike, load_filters
 from csed.io.mapping import load_mapping
 from csed.io.tables import read_table
+from csed.io.zero_points import ZeroPoints, with_zero_points
 from csed.models.conventions import Conventions
 from csed.photometry import text, units
 from csed.photometry.bands import Filter
@@ -25,6 +26,7 @@ from csed.photometry.catalog import Catalog, row_label
 from csed.photometry.cosmology import FlatCosmology
 from csed.photometry.filters import find_filter, is_cigale_name
 from csed.photometry.plausibility import suspect_input
+from csed.photometry.redshift_search import PRIOR, RedshiftSearch
 from csed.photometry.rules import CLASSIC, HIGHZ, RULES, TABLE, Rules
 lazy from csed.io.magphys import observations
 
@@ -48,6 +50,8 @@ def load_catalog(
     translate: PathLike | None = None,
     filter_res: PathLike | None = None,
     keep_columns: str | Sequence[str] = (),
+    zero_points: ZeroPoints | None = None,
+    redshift: Any = None,
 ) -> Catalog:
     """Read and check a catalogue.
 
@@ -82,9 +86,15 @@ def load_catalog(
         The ``.translate`` and ``FILTER.RES`` of an EAZY or FAST catalogue, if they do not lie beside it.
     keep_columns
         Names of columns to copy into the results, in which ``*`` stands for any text.
+    zero_points
+        The path of a file from ``csed calibrate``, or a factor for the fluxes of each band, by its name.
+    redshift
+        As for `csed.Fitter`, if redshifts are to be fitted. Rows then need none, and ``"prior"`` reads
+        their errors.
     """
     bands = None if filters is None else load_filters(filters)
     keep = [keep_columns] if isinstance(keep_columns, str) else list(keep_columns)
+    search = None if redshift is None else RedshiftSearch.parse(redshift)
     if isinstance(source, Catalog):
         if any([mapping, unit, limits, deredden, non_detections, format, translate, filter_res, keep]):
             raise InputError("a Catalog has been read already: give the options for reading to load_catalog")
@@ -95,7 +105,7 @@ def load_catalog(
             warnings.warn(
                 f"{message}: for {error_floor:g}, give that to load_catalog", CsedWarning, stacklevel=2
             )
-        return source
+        return _completed(source, search, zero_points)
     for name, value, allowed in (
         ("format", format, FORMATS),
         ("limits", limits, LIMITS),
@@ -107,7 +117,7 @@ def load_catalog(
         units.flux_unit(unit)
 
     is_path = isinstance(source, str | os.PathLike)
-    settings, setup = load_mapping(mapping), None
+    settings, setup = replace(load_mapping(mapping), redshifts=search.kind if search else None), None
     for_eazy = bool(format == "eazy" or translate or filter_res)
     if for_eazy and not (is_path and format in (None, "eazy")):
         raise InputError("--translate and --filter-res go with the file of an EAZY or FAST catalogue")
@@ -138,9 +148,19 @@ def load_catalog(
         )
     else:
         catalog = _read_observations(Path(source), bands, rules, unit, spare_columns)
+    catalog = _completed(catalog, search, zero_points)
     for doubt in suspect_input(catalog):
         warnings.warn(doubt, CsedWarning, stacklevel=2)
     return replace(catalog, remarks=(*catalog.remarks, *_repeated_ids(catalog)))
+
+
+def _completed(catalog: Catalog, search: RedshiftSearch | None, zero_points: ZeroPoints | None) -> Catalog:
+    if search and search.kind == PRIOR and catalog.redshift_error is None:
+        raise InputError(
+            "redshifts are a prior only if they are read with their errors, from a table that has them"
+        )
+    catalog = replace(catalog, needs_redshift=False) if search else catalog
+    return catalog if zero_points is None else with_zero_points(catalog, zero_points)
 
 
 def _format(path: Path, filters: Sequence[Filter]) -> str:

@@ -310,8 +310,11 @@ def _require_essentials(
             f"no column is a band with errors, such as sdss_r0 and sdss_r0_err (the columns are {shown}); "
             "for a MAGPHYS observations.dat, give --filters"
         )
-    if "redshift" not in roles and "distance" not in roles:
-        raise InputError(f"no redshift among the columns {shown}; a mapping file can name it")
+    if "redshift" not in roles and "distance" not in roles and not mapping.redshifts:
+        raise InputError(
+            f"no redshift among the columns {shown}; a mapping file can name it, "
+            'or --redshift free (redshift="free") fits the redshifts too'
+        )
     by_filter: dict[str, str] = {}
     for band in bands:
         if (first := by_filter.setdefault(band.filter.name, band.flux)) != band.flux:

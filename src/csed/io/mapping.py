@@ -19,7 +19,7 @@ ROLES = ("id", "redshift", "distance", "ebv", "magnification")
 _TEXT, _LIST = ((str,), "text in quotes"), ((list, str), "a list")
 _FILE_KEYS = (
     dict.fromkeys(ROLES, _TEXT)
-    | {"ignore": _LIST}
+    | {"ignore": _LIST, "redshift_error": _LIST}
     | dict.fromkeys(("defaults", "bands"), ((dict,), "a table"))
 )
 _DEFAULT_KEYS = dict.fromkeys(("unit", "error", "wavelength_unit", "response"), _TEXT) | {
@@ -54,7 +54,8 @@ class BandSettings:
 class ColumnMapping:
     """The columns for `ROLES`, patterns of those to ignore, the default unit and the bands' settings.
 
-    The `spare` columns are known to be no bands, unless `bands` has them.
+    The `spare` columns are known to be no bands, unless `bands` has them. `redshift_error` names the
+    column of the redshifts' errors or those of two percentiles, and `redshifts` says which are to be fitted.
     """
 
     roles: Mapping[str, str] = field(default_factory=dict)
@@ -63,6 +64,8 @@ class ColumnMapping:
     defaults: BandSettings = BandSettings()
     bands: Mapping[str, BandSettings] = field(default_factory=dict)
     spare: tuple[str, ...] = ()
+    redshift_error: tuple[str, ...] = ()
+    redshifts: str | None = None
 
 
 def load_mapping(source: str | os.PathLike[str] | Mapping[str, Any] | None) -> ColumnMapping:
@@ -101,7 +104,8 @@ def load_mapping(source: str | os.PathLike[str] | Mapping[str, Any] | None) -> C
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
     roles = {role: content[role] for role in ROLES if role in content}
-    return ColumnMapping(roles, _items(content.get("ignore", ())), unit, shared, bands)
+    ignore, errors = (_items(content.get(key, ())) for key in ("ignore", "redshift_error"))
+    return ColumnMapping(roles, (*ignore, *errors), unit, shared, bands, redshift_error=errors)
 
 
 def _check(table: Mapping[str, Any], keys: Mapping[str, tuple[tuple[type, ...], str]]) -> None:

@@ -18,6 +18,7 @@ from csed.io.columns import CellError, Column
 from csed.io.kept import kept_columns
 from csed.io.layout import BandColumns, CatalogLayout, find_layout, listed
 from csed.io.mapping import ColumnMapping
+from csed.io.redshift_errors import with_errors
 from csed.io.sources import load_columns
 from csed.photometry import units
 from csed.photometry.bands import Filter
@@ -26,6 +27,7 @@ from csed.photometry.cosmology import Cosmology, redshift_at
 from csed.photometry.filters import is_cigale_name, spelling
 from csed.photometry.plausibility import check_distances
 from csed.photometry.reddening import MAX_EBV, SFD_SCALE, correction
+from csed.photometry.redshift_search import PRIOR
 from csed.photometry.rules import Rules, rescale
 from csed.photometry.text import number
 
@@ -67,6 +69,10 @@ def read_table(
         layout = find_layout({name: column.unit for name, column in columns.items()}, mapping, filters)
         reader = _Reader(columns, layout, unit, [*doubts, *layout.doubts], kept_units)
         catalog = reader.read(rules, cosmology, deredden=deredden, trusted="distance" in mapping.roles)
+        if mapping.redshifts and deredden and any(band.line for band in catalog.filters):
+            raise InputError("--deredden needs the redshift for an emission line, so it cannot be fitted too")
+        if mapping.redshifts == PRIOR:
+            catalog = with_errors(catalog, columns, layout.roles.get("redshift"), mapping.redshift_error)
     except CellError as error:
         where = row_label(error.row, reader.ids) if reader else f"row {error.row + 1}"
         raise InputError(f"{label}, {where}, column {error.column!r}: {error}") from None

@@ -66,6 +66,7 @@ def read_truths(path: Path) -> dict[str, tuple[dict[str, float], Floats]]:
         for name, column in columns.items()
         if name.startswith("true_") and not name.startswith(HISTORY)
     }
+    values |= {"redshift": columns["redshift"].numbers()} if "redshift" in columns else {}
     return {
         id: ({name: float(each[row]) for name, each in values.items()}, histories[row])
         for row, id in enumerate(columns["id"].text().tolist())

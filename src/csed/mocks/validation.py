@@ -82,10 +82,10 @@ def validate(fitter: Fitter, mocks: Mocks) -> Validation:
     if not fits:
         raise InputError("none of the mocks could be fitted")
     rows, good_fit, summaries = map(np.array, zip(*fits, strict=True))
-    scores = {}
+    scores, truths = {}, {**mocks.truth, "redshift": mocks.catalog.redshift}
     for parameter, percentiles in zip(fitter.parameters, summaries.swapaxes(0, 1), strict=True):
-        if parameter.name in mocks.truth:
-            truth = mocks.truth[parameter.name][rows]
+        if parameter.name in truths:
+            truth = truths[parameter.name][rows]
             if (defined := np.isfinite(truth + percentiles[:, 2])).any():
                 scores[parameter.name] = Score(parameter, truth[defined], percentiles[defined])
     return Validation(scores, good_fit)

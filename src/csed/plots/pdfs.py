@@ -76,7 +76,8 @@ def plot_pdfs(
 
 def _usual(fit: Distributions) -> list[str]:
     nuclear = NUCLEAR if getattr(fit, "p_agn", 0) > 0.5 else ()
-    return [*[name for name in USUAL if name in fit.best][: 12 - len(nuclear)], *nuclear]
+    usual = ("redshift", *USUAL) if getattr(fit, "redshift_pdf", None) else USUAL
+    return [*[name for name in usual if name in fit.best][: 12 - len(nuclear)], *nuclear]
 
 
 def _draw_bars(axes: Axes, values: Floats, probability: Floats) -> None:

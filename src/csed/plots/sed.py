@@ -57,7 +57,13 @@ class Sed:
         wavelength = np.array([band.nominal_wavelength for band in posterior.filters])
         data = galaxy.flux[bands], galaxy.error[bands], galaxy.upper_limit[bands]
         photometry = wavelength[bands], *data, posterior.model_flux[bands]
-        return cls(galaxy.id, galaxy.redshift, posterior.chi2, *photometry, *_spectra(posterior, band))
+        return cls(
+            galaxy.id,
+            posterior.redshift if posterior.redshift_pdf else galaxy.redshift,
+            posterior.chi2,
+            *photometry,
+            *_spectra(posterior, band),
+        )
 
 
 def _spectra(posterior: Posterior, with_band: bool) -> tuple[Floats, dict[str, Floats], Floats | None]:

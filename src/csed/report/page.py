@@ -14,11 +14,12 @@ from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
 from csed.arrays import Bools, Ints
-from csed.errors import NoFitError
+from csed.errors import InputError, NoFitError
 from csed.files import atomic
 from csed.io.results.table import OK, as_text
 from csed.photometry.plausibility import suspect_units
 from csed.plots.sed import Sed, plot_sed
+from csed.posterior.scanned import ONLY_REDSHIFTS
 from csed.report import figures
 from csed.report.residuals import LEAST_SIGNAL, by_band, residuals
 from csed.survey.folder import refuse_run_file
@@ -51,6 +52,8 @@ def write_report(results: Results, path: str | os.PathLike[str]) -> None:
 def report(results: Results) -> bytes:
     """The contents of that file."""
     table, inputs = results.table, results.inputs
+    if results.settings.get("redshift only"):
+        raise InputError(ONLY_REDSHIFTS)
     results.check_columns("flags", "distance", "chi2", "n_bands", "log_sfr_p50", "log_ssfr_p50")
     fitted = np.asarray(table["status"] == OK)
     order = np.random.default_rng(0).permutation(len(table))

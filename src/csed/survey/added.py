@@ -15,15 +15,23 @@ lazy from csed.models.view import band_model, model_under
 lazy from csed.photometry.filters import as_filters
 lazy from csed.posterior.pair_samples import INSTEAD, NO_SPECTRA
 lazy from csed.posterior.rest_frame import refuse_lines
+lazy from csed.posterior.scanned import ONLY_REDSHIFTS
 lazy from csed.survey.kept import KeptColumns
 lazy from csed.survey.light import OtherBands
+lazy from csed.survey.redshifts import RedshiftModes
 
 type Bands = str | Filter | Iterable[str | Filter]
 
 
-def with_columns(job: Job, catalog: Catalog, rest_frame: Bands | None, predict: Bands | None) -> Job:
-    """A job that also gives the light in these bands, and the columns that were kept of the catalogue."""
+def with_columns(
+    job: Job, catalog: Catalog, rest_frame: Bands | None, predict: Bands | None, in_folder: bool = True
+) -> Job:
+    """A job that also gives the light in these bands, any modes of p(z), and the columns that were kept."""
     products = list(job.products)
+    if job.fitter.redshift:
+        if job.fitter.redshift_only and (rest_frame is not None or predict is not None):
+            raise InputError(ONLY_REDSHIFTS)
+        products.append(RedshiftModes(job.fitter.redshift, in_folder))
     at_rest = None if rest_frame is None else _filters(rest_frame, catalog)
     predicted = () if predict is None else _filters(predict, catalog)
     if at_rest is not None or predicted:

@@ -20,7 +20,9 @@ def _has_nucleus(fitter: Fitter) -> bool:
 
 
 def _allows_outliers(fitter: Fitter) -> bool:
-    return bool(fitter.refine and (model := fitter.library.model) and model.noise.freedom)
+    return bool(
+        fitter.refine and not fitter.redshift_only and (model := fitter.library.model) and model.noise.freedom
+    )
 
 
 # Each holds the posterior's attribute of its name, in the tables of the fitters that pass its test.

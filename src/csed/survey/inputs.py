@@ -20,6 +20,7 @@ from csed.photometry.bands import Calibration, Filter
 from csed.photometry.catalog import Catalog, row_label
 from csed.photometry.cosmology import AstropyCosmology, Cosmology, FlatCosmology
 from csed.photometry.galaxy import Galaxy
+from csed.photometry.redshift_search import PRIOR
 from csed.survey.job import Arrays, Job
 from csed.survey.products import Field
 lazy from csed.fitter import Fitter
@@ -31,6 +32,7 @@ RUN = "run.json"
 _FLOORS, _LENSED = "error floors of single bands", "magnification"  # settings of only some runs
 _UNSTATED = {"seed": 0, "mass priors": True}  # by a run of format 1
 _PHOTOMETRY = ("ids", "redshift", "distance", "flux", "error", "upper_limit")
+_PRIOR = "redshift_error"
 # A cluster's processors may differ in the last bits of a power or a logarithm.
 _ROUNDING = 1e-12
 _ROWS_AT_ONCE = 1 << 14
@@ -183,7 +185,10 @@ class Inputs:
             rows = slice(start, start + _ROWS_AT_ONCE)
             for name in filter(old.photometry.__contains__, self.photometry):
                 for row, *band in np.argwhere(~same(self.photometry[name][rows], old.photometry[name][rows])):
-                    where = [name.removesuffix("s"), *(self.layout.bands[k] for k in band)]
+                    where = [
+                        name.removesuffix("s"),
+                        *(self.layout.bands[k] for k in band if name in _PHOTOMETRY),
+                    ]
                     return f"{row_label(start + int(row), self.photometry['ids'])}: {' of '.join(where)}"
         return None
 
@@ -200,6 +205,7 @@ class Inputs:
             error,
             upper_limit,
             given,
+            tuple(self.photometry[_PRIOR][row].tolist()) if _PRIOR in self.photometry else (0.0, 0.0),
             magnification=float(self.photometry[_LENSED][row]) if _LENSED in self.photometry else 1.0,
             floors=np.array([floors.get(band.name, usual) for band in self.filters]),
         )
@@ -220,6 +226,8 @@ class Inputs:
             refine=self.settings["refine"],
             seed=self.settings["seed"],
             mass_priors=self.settings["mass priors"],
+            redshift=self.settings.get("redshift"),
+            redshift_only=self.settings.get("redshift only", False),
             error_floor=self.settings["error floor"],
             conventions=load_conventions(self.settings["conventions"], library),
             cosmology=_cosmology(self.sources["cosmology"]),
@@ -231,7 +239,8 @@ class Inputs:
 
 
 def _arrays(settings: Mapping[str, Any]) -> tuple[str, ...]:
-    return (*_PHOTOMETRY, _LENSED) if _LENSED in settings else _PHOTOMETRY
+    wanted = {_LENSED: _LENSED in settings, _PRIOR: settings.get("redshift", "").startswith(PRIOR)}
+    return (*_PHOTOMETRY, *filter(wanted.get, wanted))
 
 
 def metadata(fitter: Fitter, catalog: Catalog) -> Metadata:
@@ -246,6 +255,7 @@ def metadata(fitter: Fitter, catalog: Catalog) -> Metadata:
         "REFINE": fitter.refine,
         "SEED": fitter.seed,
         "MASSPRI": fitter.mass_priors,
+        **({"REDSHIFT": str(fitter.redshift), "ZONLY": fitter.redshift_only} if fitter.redshift else {}),
         "ERRFLOOR": catalog.rules.error_floor,
         "NONDET": str(catalog.rules),
         **{f"NOTE{n}": note for n, note in enumerate(catalog.notes, 1)},
@@ -261,7 +271,7 @@ def _settings(fitter: Fitter) -> dict[str, Any]:
         "refine": fitter.refine,
         "seed": fitter.seed,
         "mass priors": fitter.mass_priors,
-    }
+    } | ({"redshift": str(fitter.redshift), "redshift only": fitter.redshift_only} if fitter.redshift else {})
 
 
 def _changed_settings(new: Mapping[str, Any], old: Mapping[str, Any]) -> Iterator[str]:

@@ -17,6 +17,7 @@ from csed.survey.job import Part
 
 LOG_SECONDS = 30.0
 LIKELY_NUCLEUS = 0.9  # a p_agn that galaxies without one seldom reach
+RIVAL_MODE = 0.1  # the probability of a second redshift that is worth a mention
 _REASONS_SHOWN = 5
 FLAGS = {
     "no_detection": "no detection in any band",
@@ -25,6 +26,8 @@ FLAGS = {
     "few_models": "too few models or draws (a low n_eff), so the intervals cannot be trusted",
     "sfr_floor": "a percentile of the SFR at its floor, so that it is an upper limit",
     "refined": "models drawn for the galaxy itself",
+    "star_like": "colours that a star fits better than a galaxy",
+    "redshift_edge": "a redshift that may lie beyond the range searched",
     "prior_edge": "a parameter at the edge of its prior",
 }
 
@@ -59,7 +62,7 @@ class Summary:
     def __init__(self) -> None:
         self._statuses: Counter[bytes] = Counter()
         self._flags: Counter[bytes] = Counter()
-        self._bad_fits = self._nuclei = self._outliers = 0
+        self._bad_fits = self._nuclei = self._outliers = self._ambiguous = 0
         self._masses_and_distances: list[Floats] = [np.empty((2, 0))]
 
     def add(self, records: Records) -> None:
@@ -73,7 +76,10 @@ class Summary:
             self._nuclei += int(np.count_nonzero(records["p_agn"] > LIKELY_NUCLEUS))
         if "outlier_bands" in names:
             self._outliers += int(np.count_nonzero(records["outlier_bands"]))
-        self._masses_and_distances.append(np.array([records["log_mstar_p50"], records["distance"]]))
+        if "p_mode2" in names:
+            self._ambiguous += int(np.count_nonzero(records["p_mode2"] > RIVAL_MODE))
+        if "log_mstar_p50" in names:
+            self._masses_and_distances.append(np.array([records["log_mstar_p50"], records["distance"]]))
 
     def alarm(self) -> str | None:
         """What to say if the results are ones that no galaxy could have."""
@@ -90,6 +96,7 @@ class Summary:
         counts += [(self._bad_fits, "with a chi2 too high for these models (good_fit is false)")]
         counts += [(self._outliers, "with a band that the fit treats as wrong (outlier_bands)")]
         counts += [(self._nuclei, f"with an active nucleus (p_agn above {LIKELY_NUCLEUS})")]
+        counts += [(self._ambiguous, f"with a second redshift (p_mode2 above {RIVAL_MODE})")]
         for flag, meaning in FLAGS.items():
             count = sum(count for flags, count in self._flags.items() if flag.encode() in flags)
             counts += [(count, f"with {meaning} ({flag})")]

@@ -21,10 +21,13 @@ from csed.survey.identity import stored_rows
 from csed.survey.inputs import Inputs
 from csed.survey.products import Ragged
 from csed.survey.samples import PREFIX
+lazy from csed.photometry.redshift_search import RedshiftSearch
 lazy from csed.posterior.posterior import Posterior
+lazy from csed.posterior.redshift import RedshiftDistribution
 lazy from csed.posterior.sfh import StarFormationHistory
 lazy from csed.survey.fitter import Fitter
 lazy from csed.survey.histories import stored_history
+lazy from csed.survey.redshifts import PDF, pdf_grid
 
 
 def read_results(folder: str | os.PathLike[str], library: Any = None) -> Results:
@@ -145,15 +148,25 @@ class Results:
         parameters = self.inputs.layout.parameters
         return samples_table(parameters, [self.arrays[PREFIX + each.name][row] for each in parameters])
 
+    def redshift_pdf(self, row: int) -> RedshiftDistribution:
+        """One row's stored p(z). Raises `InputError` if its redshift was not fitted."""
+        stored = self._fitted(row)
+        if PDF not in self.arrays or np.isnan(density := self.arrays[PDF][row].astype(float)).any():
+            raise InputError(f"the redshift of {stored['id']} was not fitted, so it has no p(z)")
+        return RedshiftDistribution(pdf_grid(RedshiftSearch.parse(self.settings["redshift"])), density)
+
     def refit(self, row: int) -> Posterior:
         """Fit one row again, for what the table does not hold. Raises `NoFitError` if it had no fit."""
         galaxy, stored = self.galaxy(row), self._fitted(row)
         posterior = self.fitter.fit_galaxy(galaxy)
-        if posterior.refined:
+        if self.fitter.refine:
             # Another processor makes other draws, whose best has another chi2.
-            low, median, high = posterior.percentiles("log_mstar", (2.5, 50, 97.5))
-            agrees = low <= stored["log_mstar_p975"] and high >= stored["log_mstar_p025"]
-            name, now, then = "log_mstar", median, stored["log_mstar_p50"]
+            name = "redshift" if self.fitter.redshift_only else "log_mstar"
+            low, now, high = posterior.percentiles(name, (2.5, 50, 97.5))
+            agrees, then = (
+                low <= stored[f"{name}_p975"] and high >= stored[f"{name}_p025"],
+                stored[f"{name}_p50"],
+            )
         else:
             name, now, then = "chi2", posterior.chi2, stored["chi2"]
             agrees = np.isclose(now, then, rtol=1e-3, atol=1e-3)

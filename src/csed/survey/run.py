@@ -30,6 +30,7 @@ from csed.survey.products import Product
 from csed.survey.report import Summary, say, with_progress
 from csed.survey.samples import StoredSamples
 lazy from csed.fitter import Fitter
+lazy from csed.posterior.scanned import ONLY_REDSHIFTS
 
 BATCH_FOR_THREAD = 128
 
@@ -88,6 +89,9 @@ def fit_catalog(
     if workers is not None and workers < 1:
         raise InputError(f"the number of workers must be at least 1, not {workers}")
     reading.setdefault("error_floor", fitter.error_floor)
+    if "redshift" in reading:
+        raise InputError("the fitter says which redshifts are fitted: use fitter.replace(redshift=...)")
+    reading["redshift"] = fitter.redshift
     folder = None if out is None else Folder(out)
     if folder and (stored := folder.begun(overwrite)):
         fitter = earlier.own_fitter(folder, stored, fitter)
@@ -101,7 +105,10 @@ def fit_catalog(
             fitter = fitter.replace(filters=catalog.filters)
     else:
         catalog = read()
-    job, pool = with_columns(Job(fitter, tuple(products)), catalog, rest_frame, predict), None
+    job, pool = (
+        with_columns(Job(fitter, tuple(products)), catalog, rest_frame, predict, folder is not None),
+        None,
+    )
     if executor is not None:
         # The standard executors know their size. For others, queue about one full batch for each worker.
         guess = getattr(executor, "_max_workers", None) or min(max(len(catalog) // BATCH_FOR_THREAD, 8), 1024)
@@ -131,6 +138,8 @@ def stored_products(
     samples: int | None,
 ) -> list[Product]:
     """The products that these options of `fit_catalog` ask for."""
+    if fitter.redshift_only and (sfh or keep_weights or samples is not None):
+        raise InputError(ONLY_REDSHIFTS)
     products: list[Product] = [StoredHistories.of(fitter, keep_weights)] if sfh or keep_weights else []
     return products if samples is None else [*products, StoredSamples(fitter.parameters, samples)]
 
