@@ -23,6 +23,7 @@ AREAS = (
     "science",
     "legacy",
     "survey",
+    "analysis",
     "yardstick",
 )
 

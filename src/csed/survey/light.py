@@ -26,8 +26,9 @@ from csed.survey.products import Product
 
 PERCENTILES = {suffix: words for suffix, words in ESTIMATES.items() if suffix != "best"}
 DRAWS = 384  # place a median to 0.06 of the 68% half-width
-# Tables at a new redshift cost more than the draws, so neighbours share them. Distances stay exact.
-SHARED_STEP = 0.001  # in ln(1 + z)
+# Tables at a new redshift cost more than the draws, so galaxies share those on steps in ln(1 + z). Distances
+# stay exact. The first step moves a band by 0.1% at most, and the second only an age, by 0.8%.
+OBSERVED_STEP, REST_STEP = 0.002, 0.01
 
 
 @dataclass(frozen=True)
@@ -74,11 +75,12 @@ class OtherBands(Product):
         ]
 
     def __call__(self, entry: Catalog, posterior: Posterior) -> Mapping[str, ArrayLike]:
-        posterior, found = _quicker(posterior), []
+        posterior, found = _with_fewer_draws(posterior), []
         if self.rest_frame is not None:
-            found.append(sample_percentiles(magnitudes_and_colours(posterior.draws, self.rest_frame)))
+            draws = _on_step(posterior, REST_STEP).draws
+            found.append(sample_percentiles(magnitudes_and_colours(draws, self.rest_frame)))
         if self.predict:
-            found.append(_predicted(posterior, self.predict))
+            found.append(_predicted(_on_step(posterior, OBSERVED_STEP), self.predict))
         cells = np.hstack(found).T.ravel().tolist()
         return {column.name: cell for column, cell in zip(self._columns, cells, strict=True)}
 
@@ -89,16 +91,19 @@ def _identity(band: Filter) -> str:
     return f"{band.name} ({zlib.crc32(curve.tobytes()):08x})"
 
 
-def _quicker(posterior: Posterior) -> Posterior:
-    """The same, with fewer draws."""
+def _with_fewer_draws(posterior: Posterior) -> Posterior:
     if isinstance(posterior, SummedPosterior):
         return replace(posterior, n_draws=DRAWS)
     assert isinstance(posterior, SampledPosterior)
-    draws = posterior.draws.take(np.arange(min(DRAWS, len(posterior.draws))))
-    if draws.redshifts.high is None:
-        shared = math.expm1(SHARED_STEP * round(math.log1p(draws.redshifts.low) / SHARED_STEP))
-        draws = replace(draws, redshifts=Redshifts(shared))
-    return replace(posterior, particles=draws)
+    return replace(posterior, particles=posterior.draws.take(np.arange(min(DRAWS, len(posterior.draws)))))
+
+
+def _on_step(posterior: Posterior, step: float) -> Posterior:
+    """With the tables of the nearest step. Plain sums and free redshifts have lattices of their own."""
+    if not isinstance(posterior, SampledPosterior) or posterior.draws.redshifts.high is not None:
+        return posterior
+    nearest = math.expm1(step * round(math.log1p(posterior.redshift) / step))
+    return replace(posterior, particles=replace(posterior.draws, redshifts=Redshifts(nearest)))
 
 
 def _predicted(posterior: Posterior, filters: tuple[Filter, ...]) -> Floats:
