@@ -19,7 +19,7 @@ BROAD_LINES = ((1216, 93), (1397, 9), (1549, 24), (1909, 21), (2800, 32), (4863,
 LINE_WIDTH = 0.008  # standard deviation in ln(wavelength), for 5,600 km/s at half maximum
 SUBLIMATION_TEMPERATURE = 1300.0  # K
 # Grains in the body of the torus and beyond it, whose equal luminosities give a flat nu L_nu.
-WARM_TEMPERATURES, COOL_TEMPERATURES = (700.0, 420.0, 250.0), (130.0, 75.0)
+WARM_TEMPERATURES, COOL_TEMPERATURES = (700.0, 420.0, 250.0), (150.0, 90.0)
 # Wavelength and width (µm) of each silicate feature, and its depth over that in the V band.
 SILICATES = ((9.7, 2.4, 0.055), (18.0, 7.0, 0.022))
 SILICATE_EMISSION = 4.0  # the V-band depth whose features the warm grains show in emission

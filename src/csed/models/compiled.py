@@ -93,6 +93,12 @@ class CompiledModel:
         return [stretch(prior) for _, prior in self.model.variates]
 
     @cached_property
+    def starts(self) -> list[float]:
+        """For each variate: see the sampler's ``Target``. Half of the first particles have a nucleus."""
+        start = min(max(self.model.agn_threshold, 0), REACH / 2)
+        return [start * (name == "nucleus") for name, _ in self.model.variates]
+
+    @cached_property
     def _layout(self) -> tuple[dict[str, int], Floats]:
         model = self.model
         rows = {name: row for row, (name, _) in reversed([*enumerate(model.variates)])}

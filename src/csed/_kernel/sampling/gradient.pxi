@@ -16,10 +16,10 @@ cdef class GalaxyTarget(Target):
     cdef vf by_absorbed, by_starlight
     cdef object held
 
-    def __init__(self, Model model, Likelihood likelihood, has_gradient, stretches, nodes, log_weight):
+    def __init__(self, Model model, Likelihood likelihood, has_gradient, stretches, starts, nodes, log_weight):
         self.model, self.likelihood, self.has_gradient = model, likelihood, has_gradient
         self.size = model.free + model.lattice + 1
-        self.stretches = np.append(stretches, [0] * (self.size - len(stretches))).astype(np.float32)
+        self.stretches, self.starts = np.pad([stretches, starts], ((0, 0), (0, self.size - model.free))).astype(np.float32)
         self.nodes, self.log_weight, self.held = as_curve(nodes), as_curve(log_weight), (nodes, log_weight)
         self.by_values = Blocks(model.values.width)
         self.by_flux, self.by_variance, self.by_stars = [Blocks(model.fitted) for _ in range(3)]

@@ -10,11 +10,13 @@ cdef class Target:
 
     The chains move in sinh(c x) / c for each variate x, with c from `stretches`. Where a parameter has heavy
     tails that makes the coordinate nearly proportional to it, and so the likelihood no steeper in the tails.
+    They set out about the `starts`, and tempering takes them to the prior as it brings in the likelihood. That
+    keeps particles in a mode which is rare in the prior until the data can favour it.
     """
 
     cdef readonly int size
     cdef readonly bint has_gradient
-    cdef public float[::1] stretches
+    cdef public float[::1] stretches, starts
 
     cdef int evaluate(self, Blocks points, Blocks log_likelihood, Blocks gradient) except -1 nogil:
         """`gradient` is None if it is not wanted. It need not be exact: its errors only cost rejections."""
@@ -34,7 +36,7 @@ cdef class FunctionTarget(Target):
 
     def __init__(self, function, size, has_gradient=False):
         self.function, self.size, self.has_gradient = function, size, has_gradient
-        self.stretches = np.zeros(size, np.float32)
+        self.stretches, self.starts = np.zeros((2, size), np.float32)
 
     cdef int evaluate(self, Blocks points, Blocks log_likelihood, Blocks gradient) except -1 nogil:
         with gil:
@@ -79,7 +81,7 @@ cdef class Sampler:
         stretches = np.asarray(self.target.stretches)
         heavy = stretches > 0
         states[..., heavy] = np.arcsinh(states[..., heavy] * stretches[heavy]) / stretches[heavy]
-        return states
+        return states + self.target.starts
 
     def start(self, int depth, long limit):
         """Draw the particles from the part of the prior that is possible. Returns how many were found."""
@@ -90,12 +92,11 @@ cdef class Sampler:
         with nogil:
             while found < wanted and self.calls < (limit if 2 * found < wanted else wanted):
                 normals(self.random.at, self.new_x.at, self.blocks * self.size)
-                self.calls += self.blocks * LANES
-                self.target.evaluate(self.new_x, self.new, None)
                 for k in range(self.blocks * self.size):
                     if self.target.stretches[k % self.size]:
                         grown = vexp(self.new_x.at[k] * splat(self.target.stretches[k % self.size]))
                         self.new_x.at[k] = (grown - splat(1) / grown) * splat(0.5 / self.target.stretches[k % self.size])
+                self.evaluate(self.new_x, None, self.new_prior, self.new, None)
                 for k in range(self.blocks * LANES):
                     if new[k] > IMPOSSIBLE and found < wanted:
                         copy_particle(self.particles.at, found, self.new_x.at, k, self.size)
@@ -181,9 +182,11 @@ cdef class Sampler:
         return self.evaluate(self.x, self.z, self.prior, self.current, self.force)
 
     cdef int evaluate(self, Blocks x, Blocks z, Blocks log_prior, Blocks log_likelihood, Blocks force) except -1 nogil:
-        """With a gradient, also the force on z of the tempered target's ratio to the Gaussian."""
+        """With a gradient and a `force` to fill, also the force on z of the tempered target's ratio to the Gaussian."""
         cdef int block, k, size = self.size
         cdef const float* stretches = &self.target.stretches[0]
+        cdef const float* starts = &self.target.starts[0]
+        cdef bint pushing = self.target.has_gradient and force is not None
         cdef vf* variate = self.variates.at
         cdef vf* by = self.gradient.at
         cdef vf sine, cosine, squares, widening
@@ -197,15 +200,22 @@ cdef class Sampler:
                     widening *= cosine
                     cosine = vlog(cosine + splat(stretches[k]) * vabs(sine)) * splat(1 / stretches[k])
                     sine = where(less(sine, splat(0)), -cosine, cosine)
-                variate[block * size + k] = sine
+                variate[block * size + k] = sine + splat(starts[k])
                 squares += sine * sine
             log_prior.at[block] = splat(-0.5) * squares - vlog(widening)
-        if not self.target.has_gradient:
-            return self.target.evaluate(self.variates, log_likelihood, None)
-        self.target.evaluate(self.variates, log_likelihood, self.gradient)
+        if pushing:
+            self.target.evaluate(self.variates, log_likelihood, self.gradient)
+        else:
+            self.target.evaluate(self.variates, log_likelihood, None)
+        for k in range(size):
+            for block in range(self.blocks if starts[k] else 0):
+                sine = splat(starts[k]) * (variate[block * size + k] - splat(0.5 * starts[k]))
+                log_likelihood.at[block] = log_likelihood.at[block] - sine
+        if not pushing:
+            return 0
         for block from 0 <= block < self.blocks * size by size:
             for k in range(size):
-                by[block + k] = splat(self.power) * by[block + k] - variate[block + k]
+                by[block + k] = splat(self.power) * by[block + k] - variate[block + k] + splat((1 - self.power) * starts[k])
                 if stretches[k]:
                     sine = splat(stretches[k]) * x.at[block + k]
                     widening = reciprocal(splat(1) + sine * sine)
