@@ -24,7 +24,7 @@ def offset_and_scatter(differences):
     return offset, 1.4826 * np.median(abs(differences - offset))
 
 
-def dustpedia(shared, library, **options):
+def dustpedia(shared, library, every=1, **options):
     """Results, and their differences from CIGALE's, for galaxies with six starlight bands and 250 µm."""
     table = Table.read(shared / "real/dustpedia/galaxies.csv")
     bands = [name for name in table.colnames if name.startswith(STARLIGHT) and not name.endswith("_err")]
@@ -36,10 +36,10 @@ def dustpedia(shared, library, **options):
     catalog = _load(table)
     columns = {"log_mstar": "Mstar__Msol", "log_sfr": "SFR__Msol_per_yr", "log_ldust": "Ldust__Lsol"}
     values = {name: np.log10(published[column]) for name, column in columns.items()}
-    return _compare(catalog, library, options, published["id"], values)
+    return _compare(catalog, library, every, options, published["id"], values)
 
 
-def candels(shared, library, **options):
+def candels(shared, library, every=1, **options):
     """Results, and their differences from the medians of MAGPHYS high-z."""
     folder = shared / "real/candels"
     mapping = {
@@ -53,7 +53,7 @@ def candels(shared, library, **options):
     ids = [name.strip().removesuffix(".fit") for name in published["ID_0"]]
     catalog = catalog.take(np.flatnonzero(np.isin(catalog.ids, ids)))
     values = {"log_mstar": published["Mstar50_0"], "log_sfr": published["SFR50_0"]}
-    return _compare(catalog, library, options, ids, values)
+    return _compare(catalog, library, every, options, ids, values)
 
 
 def _load(source, **options):
@@ -62,7 +62,8 @@ def _load(source, **options):
         return load_catalog(source, **options)
 
 
-def _compare(catalog, library, options, ids, values):
+def _compare(catalog, library, every, options, ids, values):
+    catalog = catalog.take(slice(None, None, every))
     results = Fitter(catalog.filters, library, **options).fit_catalog(catalog)
     assert set(results["status"]) == {"ok"}
     rows = [list(ids).index(name) for name in results["id"]]

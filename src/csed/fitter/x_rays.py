@@ -7,7 +7,11 @@ import numpy as np
 
 from csed.models import corona
 from csed.photometry.galaxy import Galaxy
-from csed.posterior.posterior import Posterior
+from csed.posterior.posterior import DETECTION_SIGMA, Posterior
+
+# A detection's error is lost in the relation's scatter, which the model holds. Fitted as it is, it would only
+# let Student's t dismiss the X-rays as an outlier, so it is cut to this share.
+DETECTION_ERROR = 0.02
 
 
 def fit_with_x_rays(
@@ -17,6 +21,8 @@ def fit_with_x_rays(
     area, flux, error = corona.area(distance, galaxy.magnification), galaxy.flux.copy(), galaxy.error.copy()
     stretch = corona.slope(flux[bands]) / area
     flux[bands], error[bands] = corona.flux(flux[bands], area), error[bands] * stretch
+    detected = (flux[bands] >= DETECTION_SIGMA * error[bands]) & ~galaxy.upper_limit[bands]
+    error[bands] = np.where(detected, np.minimum(error[bands], DETECTION_ERROR * flux[bands]), error[bands])
     posterior = fit(replace(galaxy, flux=flux, error=error))
     model = posterior.model_flux.astype(float)
     model[bands] = corona.luminosity(model[bands], area)
