@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
-from csed import read_results, write_report
+from csed import Fitter, read_results, write_report
 from csed.report import page as pages
 
 IDS = ["007", "12345678901234567890", "1e5", "</script><b>x", "α $x^ {{ 1 }}"]
@@ -91,6 +91,14 @@ def test_a_run_with_no_fit_has_a_report(csed, fitter, mocks, tmp_path):
     assert csed("report", tmp_path)[0] == 0
     assert "fitted 0 of 1" in (tmp_path / "report.html").read_text("utf-8")
     assert "--overwrite" in csed("report", tmp_path)[1]
+
+
+def test_a_scan_of_redshifts_has_a_report_without_masses(csed, bands, mocks, tmp_path):
+    Fitter(bands, redshift="0.05,0.15", redshift_only=True).fit_catalog(mocks.catalog.take([0]), out=tmp_path)
+    assert csed("report", tmp_path)[0] == 0
+    text = (tmp_path / "report.html").read_text("utf-8")
+    assert ('id="row0"' in text, "redshift_p50" in text, "main sequence" in text) == (True, True, False)
+    assert "a scan finds only redshifts" in csed("stack", tmp_path)[1]
 
 
 def test_ids_stay_text_and_every_figure_shows(page):

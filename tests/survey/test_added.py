@@ -32,6 +32,20 @@ def test_the_columns_are_the_posteriors(sampled, fitter, photometry):
     assert (table["u_v_p50"].unit, table["predicted_wise_w1_p50"].unit) == ("mag", "Jy")
 
 
+def test_a_free_redshift_carries_its_uncertainty_into_magnitudes_and_stacks(photometry, out):
+    fitter = csed.Fitter(BANDS, threads=1, redshift="0.05,0.2")
+    (row,) = fitter.fit_catalog(photometry[:1], rest_frame="sdss_i0", out=out, keep_weights=True)
+    # At so low a redshift the band is nearly its own rest frame, so the distance is all that matters.
+    modulus = 5 * np.log10([fitter.conventions.cosmology.distance(z) for z in percentiles(row, "redshift")])
+    expected = 8.9 - 2.5 * np.log10(photometry["sdss_i0"][0]) - 25 - modulus[::-1]
+    np.testing.assert_allclose(percentiles(row, "rest_sdss_i0")[1:4], expected[1:4], atol=0.35)
+    assert np.ptp(expected[1:4]) > 1
+    results = csed.read_results(out)
+    stack = csed.stack_histories(results, [0])
+    formed = np.mean(10 ** results.refit(0).draws.values["log_mformed"])
+    assert np.sum(stack["sfr"] * (stack["stop"] - stack["start"])) == pytest.approx(formed, rel=0.02)
+
+
 def test_a_band_beyond_the_models_blanks_only_itself(fitter, photometry):
     longest = fitter.library.emission.dust_emission.wavelength[-1]
     far = csed.monochromatic("far", f"{2 * longest} AA")

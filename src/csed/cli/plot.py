@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--corner",
         action="store_true",
-        help="for DIR: also draw the joint posterior of --parameters (default: six of the most used)",
+        help="for DIR: also draw the joint posterior of --parameters (default: the most used)",
     )
     add("--truth", type=Path, metavar="FILE", help="for DIR: the catalogue from csed mock that was fitted")
     add("--library", metavar="DIR", help="for DIR: where the library now is, if it has moved")

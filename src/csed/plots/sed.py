@@ -12,6 +12,7 @@ from csed.plots.style import BLUE, GREEN, GREY, ORANGE, PURPLE, logarithmic, num
 from csed.posterior.percentiles import sample_percentiles
 from csed.posterior.posterior import Posterior
 from csed.posterior.samples import AGN, DUST, TOTAL, UNATTENUATED
+from csed.posterior.scanned import ScannedPosterior
 
 # The label and colour of each part that is drawn.
 CURVES = {
@@ -67,7 +68,7 @@ class Sed:
 
 
 def _spectra(posterior: Posterior, with_band: bool) -> tuple[Floats, dict[str, Floats], Floats | None]:
-    if not posterior.library.has_spectra:
+    if not posterior.library.has_spectra or isinstance(posterior, ScannedPosterior):
         return np.empty(0), {}, None
     wavelength, best = posterior.best_draw.spectra()
     spectra = {name: best[name][0] for name in CURVES if name in best and best[name].any()}

@@ -37,7 +37,9 @@ COLUMNS = {
     "redshift_p50": 3,
     "chi2": 1,
     "n_bands": 0,
-    **dict.fromkeys(("log_mstar_p50", "log_sfr_p50", "tau_v_p50", "u_v_p50", "v_j_p50", "p_agn"), 2),
+    **dict.fromkeys(
+        ("log_mstar_p50", "log_sfr_p50", "tau_v_p50", "u_v_p50", "v_j_p50", "p_agn", "p_mode2"), 2
+    ),
     **dict.fromkeys(("outlier_bands", "flags")),
 }
 
@@ -54,7 +56,8 @@ def report(results: Results) -> bytes:
     table, inputs = results.table, results.inputs
     if results.settings.get("redshift only"):
         raise InputError(ONLY_REDSHIFTS)
-    results.check_columns("flags", "distance", "chi2", "n_bands", "log_sfr_p50", "log_ssfr_p50")
+    results.check_columns("flags", "distance", "chi2", "n_bands")
+    masses = np.asarray(table.columns.get("log_mstar_p50", np.full(len(table), np.nan)))
     fitted = np.asarray(table["status"] == OK)
     order = np.random.default_rng(0).permutation(len(table))
     worst = _worst(table, np.flatnonzero(fitted))
@@ -73,7 +76,7 @@ def report(results: Results) -> bytes:
         name=results.path.resolve().name,
         total=len(table),
         fitted=int(fitted.sum()),
-        alarm=suspect_units(*(np.asarray(table[name]) for name in ("log_mstar_p50", "distance"))),
+        alarm=suspect_units(masses, np.asarray(table["distance"])),
         counts=_counts(table, fitted),
         settings={"library's name": inputs.metadata["LIBRARY"], **inputs.settings},
         notes=inputs.notes,
@@ -123,9 +126,10 @@ def _whole_run(results: Results, rows: Ints) -> dict[str, Any]:
     drawn = {
         "bands": figures.plot_bands(bands),
         "wavelength": figures.plot_rest_wavelength(observed / (1 + redshift[:, None]), residual),
-        "sequence": figures.plot_main_sequence(table, redshift),
     }
-    if "rest frame" in inputs.settings and {"u_v_p50", "v_j_p50"} <= {*table.colnames}:
+    if {"log_mstar_p50", "log_sfr_p50"} <= {*table.colnames}:
+        drawn["sequence"] = figures.plot_main_sequence(table, redshift)
+    if "rest frame" in inputs.settings and {"u_v_p50", "v_j_p50", "log_ssfr_p50"} <= {*table.colnames}:
         drawn["uvj"] = figures.plot_uvj(table)
     return {"bands": bands, "figures": {name: _embedded(figure, DPI) for name, figure in drawn.items()}}
 

@@ -121,7 +121,7 @@ class Results:
 
     def check_columns(self, *further: str) -> None:
         """Refuse a table that has lost a column by which fits are chosen, or one of those named."""
-        for name in ("id", "status", "redshift", "good_fit", "log_mstar_p50", *further):
+        for name in ("id", "status", "redshift", "good_fit", *further):
             if name not in self.table.colnames:
                 raise InputError(f"{self._folder.table} has lost its column {name}")
 

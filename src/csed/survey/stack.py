@@ -17,6 +17,7 @@ from csed.io.results.table import OK, as_text
 from csed.posterior.ensemble import NO_HISTORIES
 from csed.posterior.prior import prior_histories
 from csed.posterior.scanned import ONLY_REDSHIFTS
+from csed.posterior.scanned import ONLY_REDSHIFTS
 from csed.posterior.stack import Stack, Steps
 from csed.survey.results import Results
 
@@ -77,7 +78,9 @@ def stack_histories(
         raise InputError(f"the step is from {LEAST_STEP} to 1 dex, not {step}")
     if results.settings.get("redshift only"):
         raise InputError(ONLY_REDSHIFTS)
-    results.check_columns()
+    if results.settings.get("redshift only"):
+        raise InputError(ONLY_REDSHIFTS)
+    results.check_columns("log_mstar_p50")
     table = results.table
     groups = {name: found for name, found in _groups(table, _chosen(table, rows), by, bins) if len(found)}
     if not groups:
