@@ -17,7 +17,7 @@ lazy from csed.fitter.windows import Window
 # Convergence is judged by these parameters. With fewer independent draws than the first number the fit is
 # made again with so many times the chains, and with fewer than the second it is flagged.
 WATCHED = ("log_mstar", "log_sfr", "log_ldust", "log_mdust", "tau_v", "log_age_mass", "metallicity")
-ENOUGH_DRAWS, FEW_DRAWS, MORE_CHAINS = 100, 40, 3
+ENOUGH_DRAWS, FEW_DRAWS, MORE_CHAINS = 80, 40, 3
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,7 +63,7 @@ def is_agn_dominated(draws: Draws, likelihood: Likelihood, rest_wavelength: Floa
 
 def of_redshift(pdf: RedshiftDistribution, scanned: Scanned) -> dict[str, bool]:
     """The flags of a fit whose redshift is free."""
-    return {"redshift_edge": pdf.is_piled}
+    return {"star_like": scanned.star_like, "redshift_edge": pdf.is_piled}
 
 
 _ANY_BAND = (monochromatic("any", "1 um"),)

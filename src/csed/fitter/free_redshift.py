@@ -10,7 +10,7 @@ from csed.arrays import Floats
 from csed.errors import NoFitError
 from csed.fitter.draws import Draws
 from csed.fitter.windows import Window
-from csed.inference.scan import Scan, Scanned
+from csed.inference.scan import Scanned, scan_of
 from csed.models.redshift_prior import Estimate, log_abundance
 from csed.models.sed_model import SEDModel
 from csed.models.view import View
@@ -36,7 +36,7 @@ class FreeRedshift:
     """For a view with a lattice, and a model that gives the priors. Several threads may share it."""
 
     def __init__(self, view: View, priors: SEDModel) -> None:
-        self.view, self.scan, self._nodes = view, Scan(view), view.redshifts.nodes
+        self.view, self.scan, self._nodes = view, scan_of(view), view.redshifts.nodes
         self._possible = np.maximum(view.young_shares, FEWEST_POSSIBLE)
         # For each unit of redshift.
         self._log_abundance = log_abundance(priors, self._nodes) - np.log1p(self._nodes)

@@ -7,12 +7,16 @@ import numpy as np
 
 from csed.arrays import Floats, Ints
 from csed.compiled import sampler
+from csed.models.milky_way import star_table
 from csed.models.mixture import mixture
 from csed.models.view import View
+from csed.threads import shared_cache
 
 STRIDE = 2  # the scan has every so-manieth node of the lattice
 COARSE = 3  # and its first pass every so-manieth of its own
 HOPELESS = 12.0  # in ln(evidence) below the best: there the first pass is left to stand
+STAR_ALLOWANCE = 1.0  # in ln L, for the parameter that a star lacks (Akaike 1974)
+_FIRST = np.zeros(1, np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +29,13 @@ class Scanned:
         At each node of the lattice, were that the redshift.
     best
         Where the most probable component is: see `Scan.best_fit`.
-    log_likelihood
-        Of that component's best fit.
+    star_like
+        Whether a star fits better than that component.
     """
 
     log_evidence: Floats
     best: tuple[int, int]
-    log_likelihood: float
+    star_like: bool
 
 
 class Scan:
@@ -43,6 +47,7 @@ class Scan:
         self._redshifts = view.redshifts.nodes[self._nodes]
         self._coarse = _every(COARSE, len(self._nodes))
         self._compiled = sampler().Scan(mixture(view, self._nodes))
+        self._stars = sampler().Scan(star_table(view.bands.filters))
 
     def __call__(self, likelihood: Any, log_prior: Floats) -> Scanned:
         """For the compiled likelihood of fluxes at 1 Mpc. The prior at each node guides the detail."""
@@ -58,7 +63,7 @@ class Scan:
         return Scanned(
             np.interp(self._lattice, self._nodes, log_evidence),
             (int(chosen[row]), component),
-            float(log_likelihood[row, component]),
+            bool(self._stars(likelihood, _FIRST)[1].max() > log_likelihood[row, component] - STAR_ALLOWANCE),
         )
 
     def best_at(self, likelihood: Any, redshift: float) -> tuple[int, int]:
@@ -70,6 +75,9 @@ class Scan:
         """A component's redshift, its fluxes at 1 Mpc in the tables' units, and their error's variance."""
         flux, variance = self._compiled.best_fit(likelihood, *best)
         return float(self._redshifts[best[0]]), flux, variance
+
+
+scan_of = shared_cache(Scan, 4)  # fitters that differ only in their seed or priors share one
 
 
 def _every(stride: int, count: int) -> Ints:

@@ -71,6 +71,8 @@ def _unit_light(view: View, points: Floats, node: int) -> tuple[Floats, Floats, 
 def _groups(view: View) -> tuple[Floats, Floats]:
     """The points of each group's members, one group after another, and each group's share of the prior."""
     points = np.random.default_rng(0).normal(size=(DRAWS, view.size)).astype(np.float32)
+    # A few members with inflated errors would widen their whole group's.
+    points[:, [k for k, (name, _) in enumerate(view.model.variates) if name == "error_scale"]] = 0
     points = points[view.describe(points, np.zeros(DRAWS, int))["conditions"][:, 1] == 0]
     shapes = []
     for node in np.linspace(0, len(view.redshifts.nodes) - 1, SHAPE_REDSHIFTS).astype(int):

@@ -19,7 +19,6 @@ from csed.files import atomic
 from csed.io.results.table import OK, as_text
 from csed.photometry.plausibility import suspect_units
 from csed.plots.sed import Sed, plot_sed
-from csed.posterior.scanned import ONLY_REDSHIFTS
 from csed.report import figures
 from csed.report.residuals import LEAST_SIGNAL, by_band, residuals
 from csed.survey.folder import refuse_run_file
@@ -54,8 +53,6 @@ def write_report(results: Results, path: str | os.PathLike[str]) -> None:
 def report(results: Results) -> bytes:
     """The contents of that file."""
     table, inputs = results.table, results.inputs
-    if results.settings.get("redshift only"):
-        raise InputError(ONLY_REDSHIFTS)
     results.check_columns("flags", "distance", "chi2", "n_bands")
     masses = np.asarray(table.columns.get("log_mstar_p50", np.full(len(table), np.nan)))
     fitted = np.asarray(table["status"] == OK)

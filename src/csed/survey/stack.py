@@ -17,7 +17,6 @@ from csed.io.results.table import OK, as_text
 from csed.posterior.ensemble import NO_HISTORIES
 from csed.posterior.prior import prior_histories
 from csed.posterior.scanned import ONLY_REDSHIFTS
-from csed.posterior.scanned import ONLY_REDSHIFTS
 from csed.posterior.stack import Stack, Steps
 from csed.survey.results import Results
 
@@ -25,7 +24,7 @@ FIRST_EDGE = 7.0  # log10 yr. Broad bands resolve nothing younger
 STEP, LEAST_STEP = 0.25, 0.05  # dex
 MAX_GROUPS = 50
 # Galaxies this close in ln(1 + z) and in log10 mass share their draws from the prior.
-PRIOR_REDSHIFT_STEP, PRIOR_MASS_STEP = 0.02, 1.0
+PRIOR_REDSHIFT_STEP, PRIOR_MASS_STEP = 0.02, 0.5
 _DESCRIPTIONS = {
     "group": "which galaxies",
     "n": "how many",
@@ -76,8 +75,6 @@ def stack_histories(
     """
     if not LEAST_STEP <= step <= 1:
         raise InputError(f"the step is from {LEAST_STEP} to 1 dex, not {step}")
-    if results.settings.get("redshift only"):
-        raise InputError(ONLY_REDSHIFTS)
     if results.settings.get("redshift only"):
         raise InputError(ONLY_REDSHIFTS)
     results.check_columns("log_mstar_p50")

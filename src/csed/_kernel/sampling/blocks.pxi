@@ -34,15 +34,16 @@ cdef class Blocks:
         self.array = np.asarray(memory[start : start + count * width * LANES]).reshape(count, width, LANES)
 
     cdef rows(self, count=None):
-        """As an array with a row for each particle."""
-        return self.array.transpose(0, 2, 1).reshape(self.count * LANES, self.width)[:count]
+        """As an array with a row for each particle, in which each column is contiguous."""
+        return self.array.transpose(1, 0, 2).reshape(self.width, self.count * LANES).T[:count]
 
 
 cdef Blocks as_blocks(rows):
     """From an array with a row for each particle. The last row fills the last block."""
     cdef Blocks blocks = Blocks(whole_vectors(len(rows)) // LANES, rows.shape[1])
-    filled = rows.take(np.arange(blocks.count * LANES), axis=0, mode="clip")
-    blocks.array[:] = filled.reshape(blocks.count, LANES, blocks.width).transpose(0, 2, 1)
+    if len(rows) % LANES:
+        rows = rows.take(np.arange(blocks.count * LANES), axis=0, mode="clip")
+    blocks.array[:] = rows.T.reshape(blocks.width, blocks.count, LANES).transpose(1, 0, 2)
     return blocks
 
 

@@ -75,7 +75,7 @@ cdef class Likelihood:
     def __call__(self, points, flux, variance, log_mass, log_weight, mass_shift):
         """For predictions with a row for each point: the target, the data's part in it, and ln M."""
         cdef Blocks x = as_blocks(points), found = Blocks(x.count, 3)
-        cdef Blocks given = as_blocks(np.column_stack([log_mass, log_weight, mass_shift, flux, variance]))
+        cdef Blocks given = as_blocks(np.vstack([log_mass, log_weight, mass_shift, flux.T, variance.T]).T)
         cdef int block, bands = flux.shape[1]
         cdef vf* row
         cdef Prediction prediction
