@@ -41,16 +41,22 @@ class Checks:
     def goodness(self):
         good = np.array([fit.good_fit for fit in self._fits])
         passive = (medians(self._fits, "log_mstar") > 10.3) & (medians(self._fits, "log_ssfr") < -11.5)
-        print(f"good_fit: {good.mean():.0%} of {len(good)}, {good[passive].mean():.0%} of {passive.sum()} massive and passive")
+        print(
+            f"good_fit: {good.mean():.0%} of {len(good)}, {good[passive].mean():.0%} of {passive.sum()} massive and passive"
+        )
         width = np.array([np.ptp(fit.percentiles("log_mstar", (16, 84))) / 2 for fit in self._fits])
         many = np.array([fit.n_bands >= WELL_SAMPLED for fit in self._fits])
         for name, chosen in (("good", good & many), ("bad", ~good & many)):
-            print(f"half-width of log M* in {chosen.sum()} {name} fits: median {np.median(width[chosen]):.3f}, least {width[chosen].min():.3f}")
+            print(
+                f"half-width of log M* in {chosen.sum()} {name} fits: median {np.median(width[chosen]):.3f}, least {width[chosen].min():.3f}"
+            )
 
     def shuffled(self):
         w1 = [band.name for band in self._catalog.filters].index("wise_w1")
         galaxies = [fit.galaxy for fit in self._fits if fit.detected[w1] and fit.n_detected >= WELL_SAMPLED]
-        flux, error = (np.array([getattr(g, name) / g.flux[w1] for g in galaxies]) for name in ("flux", "error"))
+        flux, error = (
+            np.array([getattr(g, name) / g.flux[w1] for g in galaxies]) for name in ("flux", "error")
+        )
         good = []
         for galaxy in galaxies[::3]:
             cells = self._random.integers(len(galaxies), size=flux.shape[1]), np.arange(flux.shape[1])
@@ -63,11 +69,15 @@ class Checks:
         for fit in self._well_sampled:
             band = self._random.choice(np.flatnonzero(fit.detected))
             factor = np.where(np.arange(len(fit.filters)) == band, 3, 1)
-            new = self._fitter.fit_galaxy(replace(fit.galaxy, flux=fit.galaxy.flux * factor, error=fit.galaxy.error * factor))
+            new = self._fitter.fit_galaxy(
+                replace(fit.galaxy, flux=fit.galaxy.flux * factor, error=fit.galaxy.error * factor)
+            )
             shifts.append(abs(np.diff(medians([fit, new], "log_mstar"))[0]))
             named.append(fit.filters[band].name in new.outlier_bands)
             others.append((len(new.outlier_bands) - named[-1]) / (new.n_bands - 1))
-        print(f"one band tripled in {len(shifts)}: log M* moves by a median {np.median(shifts):.3f}, under 0.05 in {np.mean(np.less(shifts, 0.05)):.0%}")
+        print(
+            f"one band tripled in {len(shifts)}: log M* moves by a median {np.median(shifts):.3f}, under 0.05 in {np.mean(np.less(shifts, 0.05)):.0%}"
+        )
         print(f"outlier_bands names it in {np.mean(named):.0%}, and {np.mean(others):.1%} of the other bands")
 
     def left_out(self):
@@ -75,23 +85,42 @@ class Checks:
         for fit in self._well_sampled:
             band = self._random.choice(np.flatnonzero(fit.detected))
             gap = np.where(np.arange(len(fit.filters)) == band, np.nan, 1)
-            new = self._fitter.fit_galaxy(replace(fit.galaxy, flux=fit.galaxy.flux * gap, error=fit.galaxy.error * gap))
+            new = self._fitter.fit_galaxy(
+                replace(fit.galaxy, flux=fit.galaxy.flux * gap, error=fit.galaxy.error * gap)
+            )
             low, high = new.predict(fit.filters[band], (16, 84), model_error=True)[:, 0]
             flux, error = (each[:, 0] for each in new.draws.fluxes((fit.filters[band],)))
-            measured = flux + np.hypot(error, self._catalog_error(fit, band)) * noise.variates(self._random, flux.shape)
-            inside.append([each[0] <= fit.galaxy.flux[band] <= each[1] for each in ((low, high), np.percentile(measured, (16, 84)))])
+            measured = flux + np.hypot(error, self._catalog_error(fit, band)) * noise.variates(
+                self._random, flux.shape
+            )
+            inside.append(
+                [
+                    each[0] <= fit.galaxy.flux[band] <= each[1]
+                    for each in ((low, high), np.percentile(measured, (16, 84)))
+                ]
+            )
         plain, noisy = np.mean(inside, axis=0)
-        print(f"a band left out of {len(inside)} is in its 68% interval in {plain:.0%}, or {noisy:.0%} with its own error")
+        print(
+            f"a band left out of {len(inside)} is in its 68% interval in {plain:.0%}, or {noisy:.0%} with its own error"
+        )
 
     def pixels(self):
         for priors in (True, False):
             fitter, whole, parts = self._fitter.replace(mass_priors=priors), [], []
             for fit in self._well_sampled[::2]:
                 whole.append(fit if priors else fitter.fit_galaxy(fit.galaxy))
-                parts.append(fitter.fit_galaxy(replace(fit.galaxy, flux=fit.galaxy.flux * PIXEL, error=fit.galaxy.error * PIXEL)))
+                parts.append(
+                    fitter.fit_galaxy(
+                        replace(fit.galaxy, flux=fit.galaxy.flux * PIXEL, error=fit.galaxy.error * PIXEL)
+                    )
+                )
             for name in ("log_mstar", "log_sfr"):
-                shift = real_catalogues.offset_and_scatter(medians(parts, name) - medians(whole, name) - np.log10(PIXEL))
-                print(f"fluxes times {PIXEL:g}, mass_priors={priors}: {name} moves by {shift[0]:+.3f} ± {shift[1]:.3f}")
+                shift = real_catalogues.offset_and_scatter(
+                    medians(parts, name) - medians(whole, name) - np.log10(PIXEL)
+                )
+                print(
+                    f"fluxes times {PIXEL:g}, mass_priors={priors}: {name} moves by {shift[0]:+.3f} ± {shift[1]:.3f}"
+                )
 
     def published(self):
         for compare in (real_catalogues.dustpedia, real_catalogues.candels):
@@ -105,7 +134,9 @@ class Checks:
         catalog = csed.load_catalog(path)
         results = csed.Fitter(catalog.filters, self._library, threads=1).fit_catalog(catalog)
         spectra = np.ma.filled(Table.read(path)["true_f_agn_mir"], np.nan)
-        print(f"xfls: Spearman coefficient {spearmanr(spectra, results['f_agn_mir_p50'], nan_policy='omit')[0]:.2f}")
+        print(
+            f"xfls: Spearman coefficient {spearmanr(spectra, results['f_agn_mir_p50'], nan_policy='omit')[0]:.2f}"
+        )
 
     def _catalog_error(self, fit, band):
         return self._catalog.given_error[list(self._catalog.ids).index(fit.galaxy.id), band]
@@ -118,7 +149,9 @@ def medians(fits, name):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("reference", type=Path, help="the folder that holds real/")
-    parser.add_argument("checks", nargs="*", default=[name for name in vars(Checks) if not name.startswith("_")])
+    parser.add_argument(
+        "checks", nargs="*", default=[name for name in vars(Checks) if not name.startswith("_")]
+    )
     parser.add_argument("--library", default="general")
     parser.add_argument("--every", type=int, default=1, help="take only every so manyth galaxy")
     arguments = parser.parse_intermixed_args()

@@ -78,7 +78,9 @@ class Draws:
         shares = np.exp([run.log_evidence - log_evidence for run in runs])
         if len(runs) == 1:
             return runs[0], shares
-        counts = np.diff((shares.cumsum() * len(runs[int(shares.argmax())].points)).round().astype(int), prepend=0)
+        counts = np.diff(
+            (shares.cumsum() * len(runs[int(shares.argmax())].points)).round().astype(int), prepend=0
+        )
         rows = [
             np.resize(random.permutation(len(run.points)), n) for run, n in zip(runs, counts, strict=True)
         ]

@@ -25,7 +25,20 @@ HISTORIES = (histories.exponential, histories.delayed, histories.quenched, histo
 BURSTS = (None, histories.top_hat, histories.gaussian)
 # The members of the sampler's ``Rows`` that a recipe need not have, and those that the sampler works out.
 OPTIONAL = (
-    *("gamma", "quenched_share", "decline", "rise", "steps", "burstiness", "quenching", "wait", "rate", "mass", "duration", "q_ir"),
+    *(
+        "gamma",
+        "quenched_share",
+        "decline",
+        "rise",
+        "steps",
+        "burstiness",
+        "quenching",
+        "wait",
+        "rate",
+        "mass",
+        "duration",
+        "q_ir",
+    ),
     *("fmu", "xi_cold_ism", "xi_warm_bc", "pah_split", "xi_small_max", "pah_share_max"),
     *("pah", "hot", "lukewarm", "warm"),
 )
@@ -103,7 +116,9 @@ class CompiledModel:
         model = self.model
         rows = {name: row for row, (name, _) in reversed([*enumerate(model.variates)])}
         values = [0.0] * len(model.variates)
-        defaults = model.stars.history.defaults | model.stars.attenuation.defaults | model.dust.emission.defaults
+        defaults = (
+            model.stars.history.defaults | model.stars.attenuation.defaults | model.dust.emission.defaults
+        )
         fixed = {
             name: [prior.low] * prior.size for priors in model.sections for name, prior in priors.items()
         }
@@ -174,7 +189,9 @@ class CompiledModel:
         ceilings = model.conventions.ceilings
         floats = {
             "fixed": self._layout[1],
-            "quantiles": np.reshape([quantile_table(prior) for _, prior in model.variates], (-1, 4 * SEGMENTS + POINTS)),
+            "quantiles": np.reshape(
+                [quantile_table(prior) for _, prior in model.variates], (-1, 4 * SEGMENTS + POINTS)
+            ),
             "drifts": model.drifts,
             "edges": edges,
             "metallicities": np.log(stars.populations.metallicity),
@@ -186,7 +203,9 @@ class CompiledModel:
         return {
             "rows": self.rows,
             "options": options,
-            "capped": capped, "rough": np.array([is_rough(prior) for _, prior in model.variates], np.int32), "logarithmic": np.array([prior.log for _, prior in model.variates], np.int32),
+            "capped": capped,
+            "rough": np.array([is_rough(prior) for _, prior in model.variates], np.int32),
+            "logarithmic": np.array([prior.log for _, prior in model.variates], np.int32),
             "luminosities": self._luminosities,
         } | {k: np.array(v, np.float32) for k, v in floats.items()}
 
@@ -204,8 +223,7 @@ class CompiledModel:
         if not self.model.follows_trend:
             return AGE_EDGES[None]
         return (
-            trend_edges(universe_age[:, None] / GYR, self.model.stars.history.priors["steps"].size + 1)
-            * GYR
+            trend_edges(universe_age[:, None] / GYR, self.model.stars.history.priors["steps"].size + 1) * GYR
         )
 
     def model_arguments(

@@ -96,7 +96,11 @@ class Galaxies:
             old * brightness * (1 + others["tilt"] * tilt_ramp(templates.wavelength)),
         )
         diffuse_depth, clouds_depth = setting.depths(templates.wavelength)
-        diffuse, clouds, total = np.exp(-diffuse_depth), np.exp(-clouds_depth), (young + old) @ templates.widths
+        diffuse, clouds, total = (
+            np.exp(-diffuse_depth),
+            np.exp(-clouds_depth),
+            (young + old) @ templates.widths,
+        )
         in_diffuse = (young * clouds + old) * -np.expm1(-diffuse_depth) @ templates.widths
         absorbed = np.maximum(in_diffuse + young * -np.expm1(-clouds_depth) @ templates.widths, 1e-12 * total)
         fmu = in_diffuse / absorbed

@@ -103,7 +103,13 @@ class View:
         if self._compiled:
             model = sampler().Model(**self._arguments)
             return sampler().GalaxyTarget(
-                model, likelihood, self._form.has_gradient, self._form.stretches, self._form.starts, places, log_weight
+                model,
+                likelihood,
+                self._form.has_gradient,
+                self._form.stretches,
+                self._form.starts,
+                places,
+                log_weight,
             )
 
         def log_probability(points: Floats) -> Floats:

@@ -14,7 +14,7 @@ from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
 from csed.arrays import Bools, Ints
-from csed.errors import InputError, NoFitError
+from csed.errors import NoFitError
 from csed.files import atomic
 from csed.io.results.table import OK, as_text
 from csed.photometry.plausibility import suspect_units
