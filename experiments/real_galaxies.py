@@ -41,15 +41,13 @@ class Checks:
     def goodness(self):
         good = np.array([fit.good_fit for fit in self._fits])
         passive = (medians(self._fits, "log_mstar") > 10.3) & (medians(self._fits, "log_ssfr") < -11.5)
-        print(
-            f"good_fit: {good.mean():.0%} of {len(good)}, {good[passive].mean():.0%} of {passive.sum()} massive and passive"
-        )
+        print(f"good_fit: {good.mean():.0%} of {len(good)}")
+        print(f"good_fit: {good[passive].mean():.0%} of {passive.sum()} that are massive and passive")
         width = np.array([np.ptp(fit.percentiles("log_mstar", (16, 84))) / 2 for fit in self._fits])
         many = np.array([fit.n_bands >= WELL_SAMPLED for fit in self._fits])
         for name, chosen in (("good", good & many), ("bad", ~good & many)):
-            print(
-                f"half-width of log M* in {chosen.sum()} {name} fits: median {np.median(width[chosen]):.3f}, least {width[chosen].min():.3f}"
-            )
+            least, median = np.percentile(width[chosen], (0, 50))
+            print(f"half-width of log M* in {chosen.sum()} {name} fits: {median:.3f}, at least {least:.3f}")
 
     def shuffled(self):
         w1 = [band.name for band in self._catalog.filters].index("wise_w1")
@@ -75,9 +73,8 @@ class Checks:
             shifts.append(abs(np.diff(medians([fit, new], "log_mstar"))[0]))
             named.append(fit.filters[band].name in new.outlier_bands)
             others.append((len(new.outlier_bands) - named[-1]) / (new.n_bands - 1))
-        print(
-            f"one band tripled in {len(shifts)}: log M* moves by a median {np.median(shifts):.3f}, under 0.05 in {np.mean(np.less(shifts, 0.05)):.0%}"
-        )
+        median, small = np.median(shifts), np.mean(np.less(shifts, 0.05))
+        print(f"one band tripled in {len(shifts)}: log M* moves by {median:.3f}, under 0.05 in {small:.0%}")
         print(f"outlier_bands names it in {np.mean(named):.0%}, and {np.mean(others):.1%} of the other bands")
 
     def left_out(self):
@@ -101,7 +98,7 @@ class Checks:
             )
         plain, noisy = np.mean(inside, axis=0)
         print(
-            f"a band left out of {len(inside)} is in its 68% interval in {plain:.0%}, or {noisy:.0%} with its own error"
+            f"a band left out of {len(inside)}: {plain:.0%} in the 68% interval, {noisy:.0%} with its error"
         )
 
     def pixels(self):
@@ -118,9 +115,7 @@ class Checks:
                 shift = real_catalogues.offset_and_scatter(
                     medians(parts, name) - medians(whole, name) - np.log10(PIXEL)
                 )
-                print(
-                    f"fluxes times {PIXEL:g}, mass_priors={priors}: {name} moves by {shift[0]:+.3f} ± {shift[1]:.3f}"
-                )
+                print(f"pixels, mass_priors={priors}: {name} moves by {shift[0]:+.3f} ± {shift[1]:.3f}")
 
     def published(self):
         for compare in (real_catalogues.dustpedia, real_catalogues.candels):

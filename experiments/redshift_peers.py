@@ -1,4 +1,4 @@
-"""Runs EAZY or LePhare on photometry that `experiments.redshifts` has saved, and prints its time for a galaxy.
+"""Runs EAZY or LePhare on photometry that `experiments.redshifts` saved, and prints its time for a galaxy.
 
 It needs only that code, in an environment of its own, and is started in the folder that holds the code's
 templates: a copy of eazy-photoz or of lephare-data.

@@ -107,6 +107,6 @@ def _described(
 
 
 def galaxy_seed(seed: int, likelihood: Likelihood) -> np.random.SeedSequence:
-    """Each galaxy gets draws of its own, which its name, its units and its place in a catalogue do not change."""
+    """Each galaxy gets draws of its own, whatever its name, its units and its place in a catalogue."""
     signal = np.arcsinh((likelihood.flux / likelihood.error)[likelihood.fitted]).astype(np.float16)
     return np.random.SeedSequence([seed, zlib.crc32(signal)])

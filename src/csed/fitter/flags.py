@@ -19,15 +19,14 @@ lazy from csed.posterior.redshift import RedshiftDistribution
 
 EDGE_VARIATE = 2.326  # a normal variate is beyond this with the probability `EDGE_SHARE`
 PRIOR_DRAWS = 2048
-OUTLIER = (
-    3.5  # errors, the model's own included; Student's t with 5 degrees of freedom is beyond it 2% of the time
-)
-# A nucleus dominates if it gives this share of the light between these rest wavelengths (µm), which weighs the stars.
+# In errors, the model's own included. Student's t with 5 degrees of freedom is beyond it 2% of the time.
+OUTLIER = 3.5
+# A nucleus dominates if it gives this share of the light at the rest wavelengths (µm) that weigh the stars.
 DOMINANT, WEIGHING = 0.5, (0.3, 2.5)
 
 
 def prior_edges(model: SEDModel, draws: Draws, means: Floats, redshift: float) -> dict[str, bool]:
-    """The flags for medians among the most extreme values of the priors, whose variates have these `means`."""
+    """The flags for medians in the far tails of the priors, whose variates have these `means`."""
     places = {name: k for k, (name, _) in enumerate(model.variates) if name in EDGE_PARAMETERS}
     half, columns = len(draws.points) // 2, [*places.values()]
     medians = np.partition(draws.points[:, columns], half, axis=0)[half] - means[columns]
@@ -51,7 +50,7 @@ def outliers(likelihood: Likelihood, residuals: Floats) -> Bools:
 
 
 def is_agn_dominated(draws: Draws, likelihood: Likelihood, rest_wavelength: Floats) -> bool:
-    """Whether a nucleus probably outshines the stars in the bands that could weigh them, or else in the nearest."""
+    """Whether a nucleus probably outshines the stars in the bands that come nearest to weighing them."""
     measured = np.flatnonzero(likelihood.fitted & ~likelihood.is_limit & (rest_wavelength > 0))
     if not (len(measured) and draws.light.nuclear.any()):
         return False

@@ -19,7 +19,7 @@ LIMIT_POINTS = 1025
 
 @cache
 def _limit_term(freedom: float) -> tuple[float, float, Floats]:
-    """ln of the cumulative probability at r, less the density's fall below zero, at even steps in r / (1 + |r|)."""
+    """ln of the cumulative probability at r, less the density's fall below 0, evenly in r / (1 + |r|)."""
     steps = np.linspace(-1, 1, LIMIT_POINTS).clip(-0.999, 0.999)
     residual = steps / (1 - np.abs(steps))
     cumulative = np.log(special.stdtr(freedom, residual)) if freedom else special.log_ndtr(residual)
@@ -47,7 +47,7 @@ def deviance(residual: Floats, freedom: float) -> Floats:
 
 
 def limit_deviance(residual: Floats, freedom: float) -> Floats:
-    """-2 ln of the probability that a measurement would be below a limit, this many errors above the model."""
+    """-2 ln of the probability of a measurement below a limit that is this many errors above the model."""
     start, step, table = _limit_term(freedom)
     rest = np.interp((residual / (1 + np.abs(residual)) - start) / step, np.arange(len(table)), table)
     return deviance(np.minimum(residual, 0), freedom) - 2 * rest
@@ -84,7 +84,7 @@ class Likelihood:
         return float(self.fitted @ np.where(self.is_limit, 0.5, 1))
 
     def residuals(self, flux: Floats, variance: Floats | float = 0.0) -> Floats:
-        """The data less a model's fluxes, in units of the whole error, given the variance of the model's own."""
+        """The data less a model's fluxes, over the whole error, given the variance of the model's own."""
         return (self.flux - flux) / whole_error(self.error, self.floors * flux, variance)
 
     def deviances(self, residuals: Floats, freedom: float) -> Floats:

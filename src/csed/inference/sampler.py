@@ -30,7 +30,7 @@ class Effort:
     acceptance
         The share of moves that the step is tuned to have accepted.
     length, leaps
-        Of a trajectory that follows the gradient, in standard deviations, and the most leaps that it may take.
+        Of a trajectory that follows the gradient, in standard deviations, and its most leaps.
     """
 
     chains: int

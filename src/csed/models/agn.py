@@ -10,8 +10,9 @@ from csed.models.dust import MICRON, greybody, unit_luminosity
 
 # The V-band depths at which the nucleus is tabulated, from a bare quasar to a hidden one.
 OBSCURATIONS = np.geomspace(0.01, 100, 41)
-# The disc's L_nu goes as nu to a power that changes at these wavelengths (Å). Between the first two it has one of
-# these slopes, in the bluest and the reddest disc. Then come a thin disc's 1/3 (Kishimoto et al. 2008) and its edge.
+# The disc's L_nu goes as nu to a power that changes at these wavelengths (Å). Between the first two it has
+# one of these slopes, in the bluest and the reddest disc. Then come a thin disc's 1/3 (Kishimoto et al. 2008)
+# and its edge.
 DISC_BREAKS, DISC_SLOPES = (1200.0, 5000.0, 3e4), (0.0, -0.8)
 IONISING_SLOPE = -1.76  # the same below 1200 Å (Telfer et al. 2002)
 # Wavelength and equivalent width (Å) of the strongest lines of quasars (Vanden Berk et al. 2001).
@@ -65,7 +66,7 @@ def extinction(wavelength: Floats) -> Floats:
 
 
 def nuclei(wavelength: Floats) -> Floats:
-    """The two discs and the three parts of the torus behind each of `OBSCURATIONS`: (5, depths, wavelengths)."""
+    """Two discs and the torus's three parts, behind each of `OBSCURATIONS`: (5, depths, wavelengths)."""
     parts = np.array([*(disc(wavelength, slope) for slope in DISC_SLOPES), *torus(wavelength)])
     return parts[:, None] * np.exp(-np.minimum(OBSCURATIONS[:, None] * extinction(wavelength), 50))
 

@@ -1,4 +1,4 @@
-"""A model's templates seen through a set of filters at any redshift: small tables, with no spectrum in them."""
+"""A model's templates seen through a set of filters at any redshift: small tables, with no spectra."""
 
 import math
 from collections.abc import Callable
@@ -23,7 +23,8 @@ from csed.models.templates import Templates
 from csed.photometry.bands import Filter
 from csed.photometry.lines import members
 
-# Ranges of rest wavelength (Å) that hold all the light, and the nodes that each needs. The 2175 Å bump has its own.
+# Ranges of rest wavelength (Å) that hold all the light, and the nodes that each needs.
+# The 2175 Å bump has its own.
 ALL_LIGHT = (
     (0, 912, 2),
     (912, 1800, 2),
@@ -142,7 +143,7 @@ class BandModel:
         summed = templates.summed(
             np.concatenate([all_weights, weights, range_weights]),
             np.concatenate([all_nodes, wavelength, range_nodes]),
-            np.arange(len(all_nodes) + len(weights) + len(range_nodes)) < len(all_nodes),
+            np.repeat([1.0, 0.0], [len(all_nodes), len(weights) + len(range_nodes)]),
         )
         dust_weights = np.zeros((len(self.filters), len(model.dust.wavelength)))
         if sees_dust.any():

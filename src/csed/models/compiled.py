@@ -97,7 +97,7 @@ class CompiledModel:
 
     @cached_property
     def has_gradient(self) -> bool:
-        """Whether the sampler can differentiate it: other histories have bursts and walls, which defeat a gradient."""
+        """Whether the sampler can differentiate it. The bursts and walls of other histories defeat that."""
         return self.model.follows_trend and self.model.dust.emission.function is dust.ratios
 
     @cached_property
@@ -123,7 +123,7 @@ class CompiledModel:
             name: [prior.low] * prior.size for priors in model.sections for name, prior in priors.items()
         }
         for name, value in (
-            dict.fromkeys((*OPTIONAL, *DERIVED), [0.0]) | {k: [v] for k, v in defaults.items()} | fixed
+            {k: [v] for k, v in (dict.fromkeys((*OPTIONAL, *DERIVED), 0.0) | defaults).items()} | fixed
         ).items():
             if name not in rows:
                 rows[name] = len(values)
@@ -219,7 +219,7 @@ class CompiledModel:
         )
 
     def edges(self, universe_age: Floats) -> Floats:
-        """Of the bins of look-back time (yr) in which the sampler has histories, a row for each age of the universe."""
+        """Of the sampler's bins of look-back time (yr), a row for each age of the universe."""
         if not self.model.follows_trend:
             return AGE_EDGES[None]
         return (
@@ -287,7 +287,7 @@ class CompiledModel:
         lay_out("nuclei", [np.add.reduceat(templates.nuclei, tables.ends[:-1], axis=2)])
 
     def light(self, found: Mapping[str, Floats], universe_ages: Floats, nodes: Ints) -> Light:
-        """From what the sampler's ``Model.describe`` found at these nodes, given the universe's age at each node."""
+        """From what the sampler's ``Model.describe`` found at these nodes, given each node's age."""
         values = np.array(found["values"].T, float)
         row = {name: values[place] for name, place in self.rows.items()}
         per_mass = 1 / row["surviving"]

@@ -15,7 +15,7 @@ from csed.photometry.bands import Filter
 
 
 class FlexibleLibrary:
-    """A `Library` for the sampler alone: a shipped recipe by name, or the folder that `build_library` wrote."""
+    """A `Library` for the sampler alone: a shipped recipe, or the folder that `build_library` wrote."""
 
     emission, has_spectra = None, True
 
@@ -59,6 +59,6 @@ class FlexibleLibrary:
 def no_members(description: str) -> str:
     """Why a plain sum is refused."""
     return (
-        f"{description.partition(',')[0]} has no list of models to sum, so it cannot be used with --no-refine, "
-        "--exact or --legacy (refine=False, exact=True): name a library that has, such as classic"
+        f"{description.partition(',')[0]} has no list of models to sum, so it cannot be used with "
+        "--no-refine, --exact or --legacy (refine=False, exact=True): name one that has, such as classic"
     )

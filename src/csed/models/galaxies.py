@@ -1,4 +1,4 @@
-"""A batch of model galaxies, and their light. The compiled sampler has the same physics, and is tested by it."""
+"""A batch of model galaxies, and their light. The compiled sampler is tested against this physics."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -74,7 +74,7 @@ class Galaxies:
         return {name: np.broadcast_to(value, (len(self.unit), 1)) for name, value in drawn.items()}
 
     def starlight(self, templates: Templates, lyman_alpha: Floats | float = 1.0) -> Starlight:
-        """In the columns of `templates`, if this share of the Lyman alpha that leaves each galaxy gets further."""
+        """In the columns of `templates`, if the IGM passes this share of each galaxy's Lyman alpha."""
         others, setting, shares = self.others, self.stars.setting, self.stars.setting.shares
         young, old = self.stars.light(templates.stars)
         if self.model.others["old_uv"].high:
@@ -136,7 +136,7 @@ class Galaxies:
         )
 
     def possible(self, starlight: Starlight, universe_age: Floats | float) -> Bools:
-        """Which are younger than the universe, have dust that pairs with their stars, and pass every ceiling."""
+        """Which are younger than the universe, have dust that suits their stars, and pass every ceiling."""
         rules, dust = self.model.conventions, self.dust[0]
         values = {**dust, **(self.stars.values() if rules.ceilings.keys() - dust.keys() else {})}
         young = self.stars.star_formation.age[:, 0] * GYR <= universe_age * 1.00001

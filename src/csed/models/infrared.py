@@ -153,7 +153,7 @@ class DustPrior:
         return _wavelength(bool(self.q_ir))
 
     def mixture(self, drawn: Mapping[str, Floats]) -> tuple[dict[str, Floats], Mixture]:
-        """What is reported of the models that have these parameters, but for their masses, and their parts."""
+        """What is reported of the models with these parameters, but for their masses, and their parts."""
         mixture = self.emission(self.wavelength, drawn)
         if not isinstance(mixture, Mixture):
             raise InputError("dust.family must return a Mixture")

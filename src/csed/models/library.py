@@ -159,7 +159,7 @@ class Library(Protocol):
 
     @property
     def has_spectra(self) -> bool:
-        """Whether it has spectra and histories, and so needs the filters' curves. ``.lbr`` files have none."""
+        """Whether it has spectra and histories, and so needs filter curves. ``.lbr`` files lack them."""
 
     @property
     def model(self) -> SEDModel | None:

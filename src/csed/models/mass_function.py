@@ -17,7 +17,7 @@ FAINTEST = 6.0  # log10 M below which a mass function turns over
 # With a free redshift an impossible mass means a wrong redshift, as for a model that has dropped out
 # of every band. So there the prior falls off above this log10 M, as a normal distribution of this width.
 HEAVIEST, HEAVIEST_WIDTH = 12.5, 0.25
-# Priors that move with mass have their stated form at the middle one of these log10 M, and stop at the others.
+# Priors that move with mass have their stated form at the second of these log10 M, and stop at the others.
 TIE_MASSES = (7.0, 10.0, 10.7)
 
 

@@ -36,7 +36,7 @@ def gauss_nodes(x: Floats, weight: Floats, count: int) -> tuple[Floats, Floats]:
 
 @lru_cache(4096)
 def _samples(band: Filter, count: int, dust: bool) -> tuple[Floats, Floats, Floats]:
-    """ln(wavelength) of fine samples of a band, of its nodes, and the weights of the samples for each node."""
+    """ln(wavelength) of fine samples of a band, of its nodes, and the samples' weights for each node."""
     if band.line or not count:
         return np.zeros(0), np.zeros(count), np.zeros((count, 0))
     low, high = np.log(band.wavelength[[0, -1]])
@@ -77,7 +77,7 @@ class Quadrature:
         samples, nodes, weights = zip(*parts, strict=True)
         ends, starts = np.cumsum([0, *map(len, nodes)]), np.cumsum([0, *map(len, samples)])
         grids = [np.indices(each.shape).reshape(2, -1) for each in weights]
-        column, sample = np.hstack([grid + [[ends[k]], [starts[k]]] for k, grid in enumerate(grids)])
+        column, sample = np.hstack([np.add(grid, [[ends[k]], [starts[k]]]) for k, grid in enumerate(grids)])
         weight = np.concatenate([each.ravel() for each in weights])
         return cls(ends, np.concatenate(nodes), np.concatenate(samples), sample, column, weight)
 

@@ -56,7 +56,7 @@ class SEDModel:
     is_flexible
         Whether it is for the sampler alone, and so has no library of models.
     others
-        A prior for each of `OTHERS`, and for ``nucleus``, which is above ``1 - agn_probability`` if there is one.
+        A prior for each of `OTHERS`, and for ``nucleus``, which gives one above ``1 - agn_probability``.
     nebulae
         If they have free parameters, and so are not in the stars' own spectra.
     """
@@ -140,7 +140,7 @@ class SEDModel:
     def nuclear_ratio(self, nucleus: Floats) -> Floats:
         """A nucleus's luminosity over the stars', if there is one.
 
-        One variate decides both, so that the faintest nuclei lie next to none and the sampler passes between them.
+        One variate decides both, so the faintest nuclei lie next to none and the sampler passes between.
         """
         rank = np.maximum(1 - (1 - nucleus) / (self.agn_probability or 1), 0)
         return np.broadcast_to(self.agn_luminosity(rank.reshape(-1, 1)), (rank.size, 1)).reshape(rank.shape)
@@ -150,7 +150,7 @@ class SEDModel:
         return np.outer(np.clip(log_mass, TIE_MASSES[0], TIE_MASSES[2]) - TIE_MASSES[1], self.ties)
 
     def in_unit_cube(self, points: Floats, redshift: Floats, universe_age: Floats, oldest: float) -> Floats:
-        """Where points lie for galaxies at these redshifts and ages of the universe, if none is over `oldest`."""
+        """Where points lie at these redshifts and ages of the universe, if none is over `oldest`."""
         shifted = points[:, : len(self.variates)] + np.outer(np.log1p(redshift), self.drifts)
         unit = ndtr(np.clip(shifted, -REACH, REACH))
         if self.follows_trend:

@@ -214,7 +214,7 @@ class Stars:
 
 
 def history_values(formed: Floats, edges: Floats, assembly: bool = False) -> dict[str, Floats]:
-    """What is reported of histories: the masses `formed` between look-back times (yr), a row of each for each.
+    """What is reported of histories: the masses `formed` between look-back times (yr), row by row.
 
     With `assembly` come the times by which half and nine tenths had formed.
     """

@@ -84,7 +84,8 @@ class Templates:
         widths[:grid] = STELLAR_WIDTHS
         hot = greybody(STELLAR_WAVELENGTH, HOT_STARS, 0) * (STELLAR_WAVELENGTH > 912)
         old_uv[:grid] = unit_luminosity(hot, STELLAR_WAVELENGTH)
-        gas, lyman_alpha = np.zeros((0, len(populations.metallicity), count)), np.zeros((0, count))
+        gas: Floats = np.zeros((0, len(populations.metallicity), count))
+        lyman_alpha: Floats = np.zeros((0, count))
         if nebulae:
             gas, lyman_alpha = _gas(nebulae, populations.metallicity, count)
             widths[-1] = 1
@@ -92,9 +93,9 @@ class Templates:
         if with_agn:
             nuclei[:5, :, :grid] = agn.nuclei(STELLAR_WAVELENGTH)
             nuclei[5, :, grid:] = (np.array(names) == "lx") / X_RAY_CORRECTION
-        stars = np.concatenate([populations.spectra, star_lines], axis=2)
-        spectra = (each.astype(np.float32) for each in (stars, old_uv, gas, lyman_alpha, nuclei))
-        return cls(np.r_[STELLAR_WAVELENGTH, centres], widths, *spectra, lines=tuple(names))
+        parts = np.concatenate([populations.spectra, star_lines], axis=2), old_uv, gas, lyman_alpha, nuclei
+        spectra = {name: part.astype(np.float32) for name, part in zip(SPECTRA, parts, strict=True)}
+        return cls(np.r_[STELLAR_WAVELENGTH, centres], widths, lines=tuple(names), **spectra)
 
     @cached_property
     def _by_column(self) -> Floats:

@@ -1,4 +1,4 @@
-"""A model as it is seen in some bands at some redshifts: the sampler's target, and the light of any points."""
+"""A model as seen in some bands at some redshifts: the sampler's target, and the light of any points."""
 
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -29,7 +29,7 @@ LATTICE_NODES = 3
 class View:
     """A point has the model's variates, one for the redshift if that is free, and one for the mass.
 
-    The work is done in NumPy if the compiled sampler lacks one of the recipe's families, or `compiled` is false.
+    The work is done in NumPy if one of the recipe's families is not compiled, or `compiled` is false.
     Several threads may share a view.
     """
 
@@ -96,9 +96,9 @@ class View:
     def target(self, likelihood: Any, places: Curve = NO_CURVE, log_weight: Curve = NO_CURVE) -> Any:
         """What the sampler samples, given its ``Likelihood`` for a galaxy.
 
-        For a free redshift, `places` turns its variate into a position among the nodes, and `log_weight` gives
-        the logarithm of the prior's density in that variate over the standard normal one. The likelihood is then
-        of fluxes at 1 Mpc.
+        For a free redshift, `places` turns its variate into a position among the nodes, and `log_weight`
+        gives the logarithm of the prior's density in that variate over the standard normal one. The
+        likelihood is then of fluxes at 1 Mpc.
         """
         if self._compiled:
             model = sampler().Model(**self._arguments)

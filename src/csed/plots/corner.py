@@ -92,11 +92,13 @@ def plot_corner(
 
 def _range(draws: Floats, prior: Floats | None) -> tuple[float, float]:
     """Of an axis: a little more than the draws span, where the prior has any values there."""
-    low, high = np.percentile(draws, (0.5, 99.5))
+    low, high = map(float, np.percentile(draws, (0.5, 99.5)))
     margin = MARGIN * (high - low or 1)
     if prior is None or low == high:
         return low - margin, high + margin
-    return max(low - margin, prior.min(initial=low)), min(high + margin, prior.max(initial=high))
+    return max(low - margin, float(prior.min(initial=low))), min(
+        high + margin, float(prior.max(initial=high))
+    )
 
 
 def _finite(values: Mapping[str, Floats], names: Sequence[str]) -> Floats:

@@ -37,7 +37,7 @@ def fits_well(deviances: Floats, count: float, freedom: float) -> bool:
 
     `deviances` are the draws' chi-squared in `count` measurements, or what takes its place for Student's t
     with this `freedom`. Their mean exceeds their least by the number of parameters that the data fix
-    (Spiegelhalter et al. 2002), and the least is distributed as chi-squared with the measurements that are left.
+    (Spiegelhalter et al. 2002), and the least follows chi-squared with the measurements that are left.
     """
     if freedom:
         # A t's deviance is close to chi-squared times its mean, which is a difference of digamma functions.

@@ -25,7 +25,7 @@ def percentile_positions(weights: Floats, levels: ArrayLike = LEVELS) -> Ints:
 
 
 def sample_percentiles(values: Floats, levels: ArrayLike = LEVELS) -> Floats:
-    """Percentiles along the first axis of equally weighted draws, leaving out NaNs. The levels' axis comes first."""
+    """Along the first axis of equally weighted draws, leaving out NaNs. The levels' axis comes first."""
     fractions = fractions_of(levels)
     ordered = np.sort(values.T.reshape(-1, len(values)))
     last = np.maximum(np.count_nonzero(ordered == ordered, axis=1) - 1, 0)

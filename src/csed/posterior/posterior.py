@@ -169,8 +169,8 @@ class Posterior(ABC):
     def spectrum(self, levels: ArrayLike = LEVELS) -> Table:
         """A table of observed ``wavelength`` in Å and percentiles of the flux density in Jy.
 
-        The total's are ``p16``, ``p50`` and so on. Those of its parts begin with ``stars_``, ``dust_`` and, if
-        the model has a nucleus, ``agn_``; and those of the stars without dust with ``unattenuated_``.
+        The total's are ``p16``, ``p50`` and so on. Those of its parts begin with ``stars_``, ``dust_`` and,
+        if the model has a nucleus, ``agn_``; and those of the stars without dust with ``unattenuated_``.
         """
         wavelength, spectra = self.draws.spectra()
         columns = [Column(wavelength, "wavelength", unit="Angstrom")]

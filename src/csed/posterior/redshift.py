@@ -94,7 +94,7 @@ class RedshiftDistribution:
             return ends, np.diff(self._cumulative[ends])
 
         shares = divided()[1]
-        peaks = peaks[shares >= min(LEAST_MODE, shares.max())]
+        peaks = peaks[shares >= min(LEAST_MODE, float(shares.max()))]
         ends, shares = divided()
         found = zip(
             self.redshift[peaks].tolist(),
