@@ -129,9 +129,8 @@ class Checks:
         catalog = csed.load_catalog(path)
         results = csed.Fitter(catalog.filters, self._library, threads=1).fit_catalog(catalog)
         spectra = np.ma.filled(Table.read(path)["true_f_agn_mir"], np.nan)
-        print(
-            f"xfls: Spearman coefficient {spearmanr(spectra, results['f_agn_mir_p50'], nan_policy='omit')[0]:.2f}"
-        )
+        agreement = spearmanr(spectra, results["f_agn_mir_p50"], nan_policy="omit")[0]
+        print(f"xfls: Spearman coefficient {agreement:.2f}")
 
     def _catalog_error(self, fit, band):
         return self._catalog.given_error[list(self._catalog.ids).index(fit.galaxy.id), band]

@@ -50,7 +50,7 @@ def test_every_format_reads_back(bands, library, tmp_path, suffix):
     write_mocks(mocks, path)
     np.testing.assert_allclose(load_catalog(path).flux, mocks.catalog.flux)
     values, history = read_truths(path)["mock2"]
-    assert values == pytest.approx({name: each[2] for name, each in mocks.truth.items()})
+    assert values == pytest.approx({name: each[2] for name, each in mocks.truth.items()} | {"redshift": 0.5})
     np.testing.assert_allclose(history, mocks.sfh[2], rtol=1e-6, atol=1e-30)
 
 

@@ -22,8 +22,8 @@ def test_the_prior_lies_under_each_parameter_but_the_mass(diffuse):
     assert [1, 1] in [list(line.get_xdata()) for line in depth.lines]
 
 
-def test_draws_without_a_nucleus_are_left_out_and_counted(bands, mocks):
-    posterior = Fitter(bands).fit(mocks.true_flux[1], 0.9 * mocks.true_flux[1], 0.1)
+def test_draws_without_a_nucleus_are_left_out_and_counted():
+    posterior = Fitter(["SDSS_g", "SDSS_r"]).fit([3e-4, 6e-4], [3e-5, 6e-5], 0.1)
     figure = plot_corner(posterior, ["log_lagn"])
     assert figure.legends[0].get_texts()[0].get_text() == f"posterior ({posterior.p_agn:.0%} of draws)"
 

@@ -11,7 +11,6 @@ from functools import partial
 from csed.cli import catalog_options
 from csed.cli.options import names
 from csed.errors import InputError
-from csed.fitter import Fitter
 from csed.fitter.fitter import NEEDS_SAMPLER
 from csed.io.loaders import DEFAULT_LIBRARY, SUMMED_LIBRARY, load_library
 from csed.models.library import Library
@@ -19,6 +18,7 @@ from csed.survey.added import with_columns
 from csed.survey.batches import WHOLE, Shard
 from csed.survey.earlier import default_library, own_catalog
 from csed.survey.executors import Pool, mpi_pool
+from csed.survey.fitter import Fitter
 from csed.survey.folder import Folder
 from csed.survey.job import Job
 from csed.survey.products import Product
