@@ -1,13 +1,12 @@
-"""How far default fits are from exact ones. They are sampled, so the worst takes many galaxies to find."""
+"""How far plain sums are from exact ones. The worst takes many galaxies to find."""
 
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from common import Context, Figure
-from kernel import reference_classes
-from untuned import catalogs
+from untuned import FAR_INFRARED, catalogs
 
-from csed import Fitter, Posterior
+from csed import Fitter, Posterior, load_catalog
 from csed.photometry.catalog import Catalog
 from csed.threads import thread_count
 
@@ -40,12 +39,14 @@ def _compare(default: Fitter, catalog: Catalog, count: int) -> np.ndarray:
 
 def measure(context: Context) -> list[Figure]:
     count, results = 1500 if context.full else 50, {}
-    for name, (catalog, like) in catalogs(context, count).items():
+    for name, catalog in catalogs(context, count).items():
         fitter = Fitter(catalog.filters, "classic", threads=1, refine=False)
-        # An exact fit of a faint galaxy takes a second.
-        results[name] = _compare(fitter, catalog, count // 10 if like == "faint" else count)
+        # An exact sum that no starlight constrains takes a second.
+        results[name] = _compare(fitter, catalog, count // 10 if name == FAR_INFRARED else count)
     if context.reference:
-        fitter, catalog = reference_classes(context.reference / "bench")
+        inputs = context.reference / "bench"
+        fitter = Fitter(inputs / "filters.dat", inputs, threads=1)
+        catalog = load_catalog(inputs / "observations.dat", fitter.filters, fitter.conventions)
         results["the six classes"] = _compare(fitter, catalog, len(catalog))
 
     gaps, differ, dropped = np.concatenate(list(results.values())).T

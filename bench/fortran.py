@@ -1,38 +1,49 @@
 """Timing the Fortran's fit_sed, whose time is linear in the number of stellar models."""
 
-import os
-import subprocess
-import time
+from functools import cached_property
 from pathlib import Path
 
+from common import cost
+
+from csed.io.magphys.binary_library import ENVIRONMENT
+
 STELLAR_LBR = "starformhist_cb07_z0.1000.lbr"
+THINNING = 40
+FIT_LINES = 681
 
 
-def fit_seconds(program: Path, inputs: Path, folder: Path, row: int, thinning: int = 40) -> float:
-    """Seconds to fit one row of ``observations.dat``, from a run on a share of the stellar models.
+class FitSed:
+    """The program, with `inputs` that hold its three ``.dat`` and two ``.lbr`` files, and a folder to run in.
 
-    `inputs` has that file, ``filters.dat``, ``zlibs.dat`` and the two ``.lbr`` files. Without binary
-    libraries the program fails at the ``.sed``, so the time is that up to a whole ``.fit``.
+    Without binary libraries it fails at the ``.sed``, so the times are those up to a whole ``.fit``.
     """
-    folder.mkdir(exist_ok=True)
-    for path in (*inputs.glob("*.dat"), *inputs.glob("infrared*.lbr")):
-        if not (folder / path.name).exists():
+
+    def __init__(self, programs: Path, inputs: Path, folder: Path) -> None:
+        self._program, self._folder = programs / "fit_sed", folder
+        folder.mkdir()
+        for path in (*inputs.glob("*.dat"), *inputs.glob("infrared*.lbr")):
             (folder / path.name).symlink_to(path.resolve())
-    header, *models = (inputs / STELLAR_LBR).read_text().splitlines(keepends=True)
-    environment = {"PATH": os.environ["PATH"], "USER_FILTERS": "filters.dat", "USER_OBS": "observations.dat"}
+        self._header, *self._models = (inputs / STELLAR_LBR).read_text().splitlines(keepends=True)
+        self._few = self._models[:11]  # it skips the first
 
-    def run(kept: list[str]) -> float:
-        (folder / STELLAR_LBR).write_text("".join([header, *kept]))
-        start = time.perf_counter()
-        subprocess.run([program], cwd=folder, input=f"{row}\n".encode(), env=environment, capture_output=True)
-        elapsed = time.perf_counter() - start
-        (result,) = folder.glob("*.f*")  # it cuts names to ten characters
-        if len(result.read_text().splitlines()) != 681:
-            raise RuntimeError(f"{program} did not finish {result}")
+    def seconds(self, row: int, thinning: int = THINNING) -> float:
+        """Processor time for a row, from 0, scaled up from a share of the stellar models."""
+        many = self._models[::thinning]
+        looping = self._run(row, many) - self._start_up
+        return self._start_up + looping * len(self._models) / (len(many) - len(self._few))
+
+    @cached_property
+    def _start_up(self) -> float:
+        """The time with ten models is that of all but the loop over pairs."""
+        return self._run(0, self._few)
+
+    def _run(self, row: int, models: list[str]) -> float:
+        (self._folder / STELLAR_LBR).write_text("".join([self._header, *models]))
+        env = dict.fromkeys(ENVIRONMENT, "absent/absent")
+        env |= {"USER_FILTERS": "filters.dat", "USER_OBS": "observations.dat"}
+        spent = cost([self._program], cwd=self._folder, stdin=f"{row + 1}\n", env=env, check=False)
+        (result,) = self._folder.glob("*.f*")  # it cuts names to ten characters
+        if len(result.read_text().splitlines()) != FIT_LINES:
+            raise RuntimeError(f"{self._program} did not finish {result}")
         result.unlink()
-        return elapsed
-
-    # The time with ten models is that of all but the loop over pairs. The first model is skipped.
-    few, many = models[:11], models[::thinning]
-    start_up = run(few)
-    return start_up + (run(many) - start_up) * len(models) / (len(many) - len(few))
+        return spent.cpu_seconds

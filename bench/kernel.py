@@ -1,94 +1,77 @@
-"""The fit itself, beside the Fortran: one thread, library in memory, from fluxes to every percentile."""
+"""One fit beside the Fortran's, on the six reference classes: one thread, from fluxes to every percentile."""
 
-import time
-from pathlib import Path
+import os
+import sys
+from collections import defaultdict
+from contextlib import ExitStack
 
 import numpy as np
-from common import CLASSES, Context, Figure, seconds
-from fortran import fit_seconds
+from common import CLASS_SIZE, CLASSES, Context, Figure, geometric_mean
+from fortran import FitSed
+from timer import open_timer
 
-from csed import Fitter, load_catalog
-from csed.io.loaders import load_filters
-from csed.photometry.catalog import Catalog
+from csed import build_library
+from csed.compiled import instruction_sets
 
-TARGETS = {  # default, exact
-    "surv": (40_000, 10_000),
-    "paper": (10_000, 1_000),
-    "hatl": (10_000, 1_000),
-    "nofir": (10_000, 1_000),
-    "opt": (30_000, 10_000),
-    "faint": (4_000, 60),
+PLAIN, EXACT, EARLIER = "plain sum", "exact sum", "plain sum of 0.2.0"
+# Of the geometric mean of the speed-ups, by method and instruction set.
+TARGETS = {
+    PLAIN: {"avx512": 25_000},
+    "classic": {"avx512": 10_000, "avx2": 6_000},
+    "general without AGN": {"avx512": 8_000, "avx2": 4_800},
+    "general": {"avx512": 6_400, "avx2": 3_800},
 }
-TURNS = 8  # that the two sides of a ratio take, so that a busy spell slows both
-SLOWEST = 5  # how many times its class's target one galaxy may take
-
-
-def reference_classes(inputs: Path) -> tuple[Fitter, Catalog]:
-    """A default fitter on one thread with the reference library, and the galaxies of the six classes."""
-    fitter = Fitter(inputs / "filters.dat", inputs, threads=1)
-    return fitter, load_catalog(inputs / "observations.dat", fitter.filters, fitter.conventions)
-
-
-def fit_times(fitter: Fitter, catalog, rows, least_seconds: float = 3) -> np.ndarray:
-    """The mean seconds for each row, after one fit that loads the models.
-
-    The rows are fitted in turn for `least_seconds`, so these means see noise as the Fortran's runs do.
-    """
-
-    def fit(row: int) -> float:
-        flux, error, limit = catalog.flux[row], catalog.error[row], catalog.upper_limit[row]
-        start = time.perf_counter()
-        fitter.fit(flux, error, catalog.redshift[row], catalog.distance[row], limit).summary  # noqa: B018
-        return time.perf_counter() - start
-
-    fit(rows[0])
-    rounds = []
-    while np.sum(rounds) < least_seconds:
-        rounds.append([fit(row) for row in rows])
-    return np.mean(rounds, axis=0)
+TURNS = 4
+FAINT_TARGET = 8_000  # for the plain sum with AVX-512
 
 
 def measure(context: Context) -> list[Figure]:
     if context.reference is None:
         return []
-    inputs = context.reference / "bench"
-    default, catalog = reference_classes(inputs)
-    fitters = {"default": default, "exact": default.replace(exact=True)}
-    curves = context.reference / "real" / "filters" / "FILTERBIN_2016.RES"
-    refining = Fitter(load_filters(inputs / "filters.dat", curves), "classic", threads=1)
+    inputs, no_agn = context.reference / "bench", context.scratch / "no_agn"
+    build_library({"base": "general", "agn": {"probability": 0}}, no_agn)
+    libraries = {PLAIN: inputs, "classic": "classic", "general without AGN": no_agn, "general": "general"}
+    methods = {name: {"library": str(library)} for name, library in libraries.items()}
+    chosen = os.environ.get("CSED_INSTRUCTION_SET")
+    builds = [chosen] if chosen else instruction_sets()[:2]
+    fortran = context.fortran and FitSed(context.fortran, inputs, context.scratch / "fortran")
 
-    figures = []
-    for name in CLASSES:
-        rows = np.flatnonzero(np.char.startswith(catalog.ids, name))
-        fortran, ours = [], {mode: [] for mode in fitters}
-        for group in np.array_split(rows, TURNS):
-            if context.fortran:
-                program, folder = context.fortran / "fit_sed", context.scratch / "fortran"
-                fortran.append(fit_seconds(program, inputs, folder, group[0] + 1))
-            for mode, fitter in fitters.items():
-                ours[mode].extend(fit_times(fitter, catalog, group, 1))
-        if context.fortran:
-            theirs = np.mean(fortran)
-            figures.append(Figure(f"{name}: Fortran", theirs, "s"))
-        for mode, target in zip(fitters, TARGETS[name], strict=True):
-            times = np.array(ours[mode])
-            figures.append(Figure(f"{name}, {mode}: mean", 1e3 * times.mean(), "ms"))
-            if context.fortran:
-                figures.append(
-                    Figure(f"{name}, {mode}: speed-up", theirs / times.mean(), "x", at_least=target)
-                )
-                slowest = times.max() / (theirs / target)
-                figures.append(Figure(f"{name}, {mode}: slowest / target", slowest, "", at_most=SLOWEST))
-        figures.append(
-            Figure(f"{name}, refined: mean", 1e3 * fit_times(refining, catalog, rows).mean(), "ms")
-        )
+    theirs, ours = defaultdict(list), defaultdict(lambda: defaultdict(list))
+    with ExitStack() as stack:
+        sides = {}
+        for build in builds:
+            timer = stack.enter_context(open_timer(sys.executable, context.reference, build))
+            sides |= {(name, build): (timer, options) for name, options in methods.items()}
+            if build == builds[0]:
+                sides[EXACT, build] = timer, methods[PLAIN] | {"exact": True}
+        if context.earlier:
+            timer = stack.enter_context(open_timer(context.earlier, context.reference, builds[0]))
+            sides[EARLIER, builds[0]] = timer, methods[PLAIN]
+        # The sides of a ratio take turns, so that a busy spell slows all of them.
+        for place, name in enumerate(CLASSES):
+            for turn, rows in enumerate(np.array_split(CLASS_SIZE * place + np.arange(CLASS_SIZE), TURNS)):
+                if fortran and (context.full or turn % 2):
+                    theirs[name].append(fortran.seconds(rows[0]))
+                for side, (timer, options) in sides.items():
+                    # An exact sum for a faint galaxy takes as long as fifty other fits.
+                    is_slow = side[0] == EXACT and name == "faint" and not context.full
+                    ours[side][name] += timer(
+                        options, rows[:: 10 if is_slow else 1].tolist(), 1 if context.full else 0.1
+                    )
 
-    slow = np.flatnonzero(catalog.ids == "faint00")
-    for mode, fitter in fitters.items():
-        both = [fitter.replace(threads=n) for n in (1, 2)]
-        one, two = np.mean([[fit_times(each, catalog, slow, 1)[0] for each in both] for _ in range(TURNS)], 0)
-        figures.append(Figure(f"faint00, {mode}: two threads against one", one / two, "x", at_least=1.7))
-
-    fluxes = default.library.projector(default.filters, default.conventions, 1)(0.1)
-    floor = seconds(lambda: (fluxes.star_flux.max(), fluxes.dust_flux.max()), repeats=50)
-    return [*figures, Figure("floor: one pass over the library's fluxes", 1e3 * floor, "ms")]
+    figures = [Figure(f"{name}: Fortran", np.mean(times), "s") for name, times in theirs.items()]
+    for (method, build), times in ours.items():
+        what, gains = f"{method}, {build}", {}
+        for name in CLASSES:
+            figures.append(Figure(f"{what}, {name}", 1e3 * np.mean(times[name]), "ms"))
+            if fortran:
+                gains[name] = np.mean(theirs[name]) / np.mean(times[name])
+                target = FAINT_TARGET if (method, build, name) == (PLAIN, "avx512", "faint") else None
+                figures.append(Figure(f"{what}, {name}: speed-up", gains[name], "x", at_least=target))
+        if fortran:
+            mean, target = geometric_mean(gains.values()), TARGETS.get(method, {}).get(build)
+            figures.append(Figure(f"{what}: GEOMETRIC MEAN of speed-ups", mean, "x", at_least=target))
+    for name in CLASSES if context.earlier else ():
+        gain = np.mean(ours[EARLIER, builds[0]][name]) / np.mean(ours[PLAIN, builds[0]][name])
+        figures.append(Figure(f"{PLAIN}, {name}: against 0.2.0", gain, "x", at_least=1))
+    return figures

@@ -3,12 +3,11 @@
 The Fortran's time is linear in the number of models, so it is run on a share of them and scaled up.
 """
 
-import sys
 from pathlib import Path
 
 import numpy as np
-from common import Context, Figure, command_seconds, seconds
-from fortran import fit_seconds
+from common import CLASS_SIZE, CSED, PROGRAMS, Context, Figure, command_seconds, seconds
+from fortran import THINNING, FitSed
 
 from csed import Fitter
 from csed.io.catalog_loader import load_catalog
@@ -17,12 +16,12 @@ from csed.io.magphys.binary_library import ENVIRONMENT
 from csed.io.magphys.filters import read_filters
 from csed.io.magphys.libraries import open_folder
 from csed.io.magphys.observations import read_measurements, write_observations
+from csed.io.magphys.versions import CLASSIC
 from csed.photometry.cosmology import FlatCosmology
+from csed.survey.folder import Folder
 from csed.survey.magphys_files import MagphysFiles
 
-PROGRAMS = Path(sys.executable).parent
-THINNING = 40
-CLASS_SIZE, FIRST_SURV, FIRST_FAINT = 40, 1, 201  # rows of the reference catalogue
+FIRST_SURV, FIRST_FAINT = 1, 201  # rows of the reference catalogue
 COLOUR_PROGRAMS = ("get_optic_colors", "get_infrared_colors")
 
 
@@ -48,7 +47,7 @@ def measure(context: Context) -> list[Figure]:
     figures += [Figure(name, value, "s") for name, value in times.items()]
     if context.fortran is not None:
         colours, surv, faint = _fortran(context, context.fortran, folder)
-        fortran = zip((colours, surv, faint, 200 * (colours + surv)), (10, 200, 30, 1000), strict=True)
+        fortran = zip((colours, surv, faint, 200 * (colours + surv)), (10, 800, 30, 3000), strict=True)
         for (name, value), (theirs, target) in zip(times.items(), fortran, strict=True):
             figures.append(Figure(f"{name}: Fortran", theirs, "s"))
             figures.append(Figure(f"{name}: speed-up", theirs / value, "x", at_least=target))
@@ -90,7 +89,7 @@ def _one_command(folder: Path) -> float:
     write_observations(
         folder / "spread.dat", bands, names, redshifts, flux[rows] * dimming, error[rows] * dimming
     )
-    command = [PROGRAMS / "csed", "fit", "spread.dat", "--legacy", "--out", "spread"]
+    command = [CSED, "fit", "spread.dat", "--legacy", "--out", "spread"]
     return command_seconds(command, cwd=folder, env=_ENVIRONMENT)
 
 
@@ -108,9 +107,9 @@ def _fortran(context: Context, programs: Path, made: Path) -> tuple[float, float
         )
 
     (made / "filters.dat").symlink_to(made / "USER_FILTERS")
+    fit_sed = FitSed(programs, made, context.scratch / "fits")
     surv, faint = (
-        fit_seconds(programs / "fit_sed", made, context.scratch / "fits", row)
-        for row in (FIRST_SURV, FIRST_FAINT)
+        np.mean([fit_sed.seconds(row - 1), fit_sed.seconds(row)]) for row in (FIRST_SURV, FIRST_FAINT)
     )
     return THINNING * sum(run(name, colours, 0.1) for name in COLOUR_PROGRAMS), surv, faint
 
@@ -121,17 +120,18 @@ def _writing(folder: Path, library: Path | str) -> Figure:
     )
     entry = load_catalog(folder / "observations.dat", fitter.filters).take([0])
     posterior = fitter.fit_galaxy(entry.galaxy(0))
-    write = MagphysFiles(folder, "", fitter.library, fitter.conventions, fitter.exact)
+    Folder(folder).store.mkdir(exist_ok=True)
+    write = MagphysFiles(Folder(folder).ledger, "", CLASSIC, fitter.library, fitter.conventions, fitter.exact)
     name = f"writing a .fit and its .sed, {'built-in library' if library == 'classic' else '.bin files'}"
     return Figure(name, 1e3 * seconds(lambda: write(entry, posterior), repeats=20), "ms", at_most=10)
 
 
 def _collect(context: Context) -> Figure:
-    folder, count = context.scratch / "collect", 12_000
+    folder, count = context.scratch / "collect", 12_000 if context.full else 4_000
     contents = [path.read_bytes() for path in (context.reference / "bench" / "expected").glob("*.fit")]
     for k in range(count):
         path = folder / f"{k // 1000}" / f"g{k}.fit"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(contents[k % len(contents)])
-    time = command_seconds([PROGRAMS / "csed", "collect", ".", "--overwrite"], cwd=folder, repeats=2)
+    time = command_seconds([CSED, "collect", ".", "--overwrite"], cwd=folder, repeats=2)
     return Figure(f"csed collect, {count:,} files", count / time, "files/s", at_least=2000)

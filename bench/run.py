@@ -13,19 +13,25 @@ from pathlib import Path
 
 from common import Context, Figure
 
-AREAS = (
-    "kernel",
+HEADLINE = ("kernel", "survey", "legacy")
+OTHERS = (
     "untuned",
+    "growth",
     "accuracy",
     "interfaces",
     "models",
     "catalogues",
     "science",
-    "legacy",
-    "survey",
     "analysis",
     "yardstick",
 )
+INPUTS = {
+    "--reference": "the folder that holds bench/, real/ and truth/",
+    "--fortran": "a folder of MAGPHYS's compiled programs",
+    "--binary-libraries": "a folder of full-size MAGPHYS .bin files, as from csed library export classic",
+    "--earlier": "the Python of an environment that has csed 0.2.0",
+    "--bagpipes": "the Python of an environment that has bagpipes and nautilus-sampler",
+}
 
 
 def hardware() -> dict[str, object]:
@@ -52,28 +58,26 @@ def measure(area: str, context: Context) -> list[Figure]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("areas", nargs="*", metavar="AREA", help=f"default: all of {', '.join(AREAS)}")
-    parser.add_argument("--reference", type=Path, help="the folder that holds bench/ and real/")
-    parser.add_argument("--fortran", type=Path, help="a folder of MAGPHYS's compiled programs")
-    parser.add_argument("--binary-libraries", type=Path, help="a folder of full-size MAGPHYS .bin files")
+    areas = f"default: {', '.join(HEADLINE)}; or all, which adds {', '.join(OTHERS)}"
+    parser.add_argument("areas", nargs="*", metavar="AREA", help=areas)
+    for option, meaning in INPUTS.items():
+        # Not resolved: a virtual environment's Python is a link.
+        parser.add_argument(option, type=lambda path: Path(path).absolute(), metavar="PATH", help=meaning)
     parser.add_argument("--full", action="store_true", help="also the sizes that take many minutes")
     parser.add_argument("--save", type=Path, default="figures.json", help="default: %(default)s")
-    arguments = parser.parse_args()
-    paths = [
-        path and path.resolve()
-        for path in (arguments.reference, arguments.fortran, arguments.binary_libraries)
-    ]
+    inputs = vars(parser.parse_args())
+    areas, save = inputs.pop("areas") or HEADLINE, inputs.pop("save")
 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     saved: dict[str, object] = {"hardware": hardware()}
     print(saved["hardware"])
-    for area in arguments.areas or AREAS:
-        # In a new process, because a command's peak memory starts from that of its parent.
+    for area in HEADLINE + OTHERS if "all" in areas else areas:
+        # In a new process, so that no area finds another's caches.
         with (
             tempfile.TemporaryDirectory() as scratch,
             ProcessPoolExecutor(1, get_context("spawn")) as process,
         ):
-            figures = process.submit(measure, area, Context(Path(scratch), *paths, arguments.full)).result()
+            figures = process.submit(measure, area, Context(Path(scratch), **inputs)).result()
         print(f"\n{area}")
         for figure in figures:
             bounds = {"at most": figure.at_most, "at least": figure.at_least}
@@ -84,7 +88,7 @@ def main() -> None:
                 flush=True,
             )
         saved[area] = [asdict(figure) for figure in figures]
-        arguments.save.write_text(json.dumps(saved, indent=1))
+        save.write_text(json.dumps(saved, indent=1))
 
 
 if __name__ == "__main__":
