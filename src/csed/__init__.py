@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Each public name is imported on first use, so that ``import csed`` costs nothing.
 _HOMES = {

@@ -161,7 +161,7 @@ def slurm(tmp_path, catalog, library):
 
     def slurm(name, *options, **variables):
         (script,) = (block for block in re.findall(r"```bash\n(.*?)```", page, re.S) if f"={name}\n" in block)
-        script = script.rstrip().replace("/100", "/2") + ' "$@"'
+        script = script.rstrip().replace("/10", "/2") + ' "$@"'
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         return subprocess.run(
             ["bash", "-c", script, name, "--library", library, "--no-refine", *options],
