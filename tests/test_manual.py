@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"(?:`(?P<named>[\w.]+)`:\n\n)?^```(?P<language>\w+)\n(?P<text>.*?)^```$", re.M | re.S)
 FILE_NAME = re.compile(r"# (\w+\.\w+)\n")
 IDS = ["NGC4321", "NGC4254", "mock3", "mock4"]
-# A page's examples may be alternatives, so every command but these is allowed to replace an earlier one's files.
+# A page's examples may be alternatives, so every command but these may replace an earlier one's files.
 REPLACE_NOTHING = {"check", "merge", "plot", "filters", "info"}
 # Examples whose sizes are cut here, to keep the tests quick.
 SMALLER = {"count = 200_000": "count = 2_000", "csed validate ": "csed validate --n 20 "}
