@@ -1,35 +1,55 @@
 """How often the intervals hold the truth, for mocks from a library's own priors.
 
-python -m experiments.coverage
+python -m experiments.coverage [--n N] [LIBRARY ...]
 """
 
 import argparse
+import warnings
+from collections import defaultdict
 
-from csed import Fitter, draw_mocks, validate
-from experiments.bands import PAPER, REDSHIFT
+import numpy as np
 
-CHECKED = ("log_mstar", "log_sfr", "log_ldust", "log_mdust", "tau_v", "log_age_mass")
-# Library, errors, whether refined, and the share of --n.
-RUNS = (
-    ("classic", 0.05, False, 1),
-    *(("classic", noise, True, 1) for noise in (0.05, 0.1, 0.2)),
-    ("extended", 0.05, True, 0.4),
-    ("highz", 0.05, True, 0.4),
+from csed import CsedWarning, Fitter, draw_mocks, validate
+from experiments.bands import H_ATLAS, PAPER
+
+OPTICAL = [*(f"sdss_{band}0" for band in "ugriz"), "twomass_J", "twomass_H", "twomass_Ks"]
+JWST = [f"jwst_f{band}w" for band in ("090", 115, 150, 200, 277, 356, 444)]
+# Bands, redshift and errors.
+SURVEYS = (
+    (list(PAPER), 0.1, 0.05),
+    (list(PAPER), 1.0, 0.2),
+    (list(H_ATLAS), 0.3, 0.1),
+    (OPTICAL, 0.05, 0.1),
+    (JWST, 4.0, 0.1),
 )
+LIBRARIES = ("general", "classic", "highz", "extended")
+
+
+def coverage(library: str, count: int) -> tuple[dict[str, np.ndarray], float]:
+    """Of each parameter's 68% and 95% intervals, for `count` mocks in each survey, and the share of bad fits."""
+    scores, good = defaultdict(list), []
+    for seed, (bands, redshift, noise) in enumerate(SURVEYS, 1000):
+        mocks = draw_mocks(count, bands, redshift, noise, seed=seed, library=library, model_error=True)
+        found = validate(Fitter(bands, library), mocks)
+        good.extend(found.good_fit)
+        for name, score in found.scores.items():
+            # An interval holds a value that many galaxies share, such as no nucleus, more often than it says.
+            if len(np.unique(score.truth)) > 0.9 * count:
+                scores[name].append(score.coverage)
+    return {name: 100 * np.mean(each, axis=0) for name, each in scores.items()}, 1 - np.mean(good)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--n", type=int, default=1000, help="mocks for each row of classic")
-    count = parser.parse_args().n
-    print("| Library | Errors | Mocks |", " | ".join(f"`{name}`" for name in CHECKED), "|")
-    print("|---" * (3 + len(CHECKED)) + "|")
-    for seed, (library, noise, refine, share) in enumerate(RUNS, 1000):
-        mocks = draw_mocks(int(count * share), list(PAPER), REDSHIFT, noise, seed=seed, library=library)
-        scores = validate(Fitter(list(PAPER), library, refine=refine), mocks).scores
-        cells = [", ".join(f"{100 * share:.1f}" for share in scores[name].coverage) for name in CHECKED]
-        name = f"`{library}`" + ("" if refine else ", `--no-refine`")
-        print(f"| {name} | {noise:.0%} | {len(mocks.catalog):,} |", " | ".join(cells), "|", flush=True)
+    parser.add_argument("libraries", nargs="*", default=LIBRARIES)
+    parser.add_argument("--n", type=int, default=400, help="mocks for each library and survey")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", CsedWarning)  # Student's t gives a few fluxes far below zero
+    for library in arguments.libraries:
+        held, bad = coverage(library, arguments.n)
+        print(f"{library}: good_fit fails {bad:.1%}")
+        for name, (inner, outer) in {"pooled": np.mean([*held.values()], axis=0), **held}.items():
+            print(f"  {name:16}{inner:5.1f} {outer:5.1f}", flush=True)
 
 
 if __name__ == "__main__":
