@@ -26,7 +26,7 @@ LIBRARIES = ("general", "classic", "highz", "extended")
 
 
 def coverage(library: str, count: int) -> tuple[dict[str, np.ndarray], float]:
-    """Of each parameter's 68% and 95% intervals, for `count` mocks in each survey, and the share of bad fits."""
+    """Of each parameter's 68% and 95% intervals, for `count` mocks a survey, and the share of bad fits."""
     scores, good = defaultdict(list), []
     for seed, (bands, redshift, noise) in enumerate(SURVEYS, 1000):
         mocks = draw_mocks(count, bands, redshift, noise, seed=seed, library=library, model_error=True)

@@ -84,7 +84,10 @@ def _quantities(true, reported):
     for window in filter(None, (re.fullmatch(r"sfr_(\d+)_(\d+)", name) for name in true)):
         times, rate = 1e6 * np.array(window.groups(), float), true[window[0]]
         truth = np.log10(np.where(rate * np.ptp(times) > LEAST_SHARE * 10**mass, rate, np.nan))
-        found[window[0]] = truth, lambda fit, times=times: np.log10(fit.sfh().mean_sfr(*times, LEVELS) + 1e-30)
+        found[window[0]] = (
+            truth,
+            lambda fit, times=times: np.log10(fit.sfh().mean_sfr(*times, LEVELS) + 1e-30),
+        )
     return {name: each for name, each in found.items() if np.isfinite(each[0]).sum() >= 10}
 
 

@@ -63,7 +63,7 @@ class Draws:
             particles = sample(target, seed, effort)
             points = particles.points
             redshift = window.redshift(points) if window else np.full(len(points), view.redshifts.low)
-            light, values, log_likelihood = _described(view, likelihood, points, redshift)
+            light, values, log_likelihood = described(view, likelihood, points, redshift)
             n_eff = independent_draws(np.array([redshift, *(values[name] for name in WATCHED)]).T)
             if n_eff >= ENOUGH_DRAWS or not insist:
                 break
@@ -88,11 +88,11 @@ class Draws:
         redshift = np.concatenate([run.redshift[each] for run, each in zip(runs, rows, strict=True)])
         n_eff = min(1 / np.sum(shares**2 / [run.n_eff for run in runs]), len(points))
         return cls(
-            points, redshift, *_described(view, likelihood, points, redshift), log_evidence, n_eff
+            points, redshift, *described(view, likelihood, points, redshift), log_evidence, n_eff
         ), shares
 
 
-def _described(
+def described(
     view: View, likelihood: Any, points: Floats, redshift: Floats
 ) -> tuple[Light, dict[str, Floats], Floats]:
     """The light, values and log likelihood of these points."""

@@ -14,6 +14,7 @@ from csed.models.redshifts import Redshifts
 from csed.models.sed_model import SEDModel
 from csed.models.view import View, band_model
 from csed.photometry.curves import monochromatic
+from csed.photometry.plausibility import impossible_masses
 lazy from csed.inference.scan import Scanned
 lazy from csed.posterior.redshift import RedshiftDistribution
 
@@ -58,6 +59,11 @@ def is_agn_dominated(draws: Draws, likelihood: Likelihood, rest_wavelength: Floa
     bands = measured[beyond == beyond.min()]
     shares = draws.light.agn[:, bands] / np.maximum(draws.light.flux[:, bands], 1e-30)
     return bool(np.mean(shares.mean(axis=1) > DOMINANT) > 0.5)
+
+
+def has_impossible_mass(draws: Draws, distances: Floats) -> bool:
+    """Whether most draws have a mass that no galaxy at their distance could have."""
+    return sum(impossible_masses(draws.values["log_mstar"], distances).values()) > len(distances) / 2
 
 
 def of_redshift(pdf: RedshiftDistribution, scanned: Scanned) -> dict[str, bool]:

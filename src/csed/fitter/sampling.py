@@ -186,6 +186,7 @@ class Sampling:
             raised={
                 "few_models": draws.n_eff < FEW_DRAWS,
                 "refined": True,
+                "impossible_mass": flags.has_impossible_mass(draws, distances),
                 "agn_dominated": flags.is_agn_dominated(draws, likelihood, self._wavelength / (1 + redshift)),
                 **flags.prior_edges(self._model, draws, means, redshift),
                 **raised,

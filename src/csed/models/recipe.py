@@ -40,6 +40,7 @@ SECTIONS = ("stars", "history", "bursts", "attenuation", "nebular", "dust", "rad
 FLEXIBLE_SECTIONS = ("agn", "mass", "noise")
 IGM = {"madau": igm.transmission, "inoue": igm.inoue_transmission}
 FAMILY_FREE = ("count", "cmb", "balance", "rate", "mass", "birth_cloud_time")  # keys that any family keeps
+DUST_BEGINS = 1.0  # µm: below this even the hottest grains give nothing
 MAX_MODELS = 50_000_000
 OLDEST = math.floor(AGE_EDGES[-1] / GYR * 10) / 10  # Gyr
 
@@ -244,6 +245,7 @@ class Recipe:
         return Conventions(
             window=fit.number("window", (1e-3, 1), 1 if self.is_flexible else Conventions.window),
             star_limit=math.inf if self.is_flexible else Conventions.star_limit,
+            dust_limit=DUST_BEGINS if self.is_flexible else Conventions.dust_limit,
             ceilings={name: ceilings.number(name) for name in ceilings.table},
             coarseness=fit.number("coarseness", (1e-3, 1e3), Conventions.coarseness),
             igm=IGM[medium],

@@ -95,14 +95,19 @@ def suspect_input(catalog: Catalog) -> list[str]:
     ]
 
 
-def suspect_units(log_mstar: Floats, distance: Floats) -> str | None:
-    """A line for the summary if any stellar mass is impossible at its distance (Mpc). NaNs are skipped."""
+def impossible_masses(log_mstar: Floats, distance: Floats) -> dict[str, int]:
+    """How many stellar masses are impossible at their distance (Mpc), for each reason. NaNs are skipped."""
     with np.errstate(divide="ignore", invalid="ignore"):
         light = log_mstar - 2 * np.log10(distance) < _FAINTEST
-    counts = {
-        f"above 10^{_HEAVIEST} Msun": np.count_nonzero(log_mstar > _HEAVIEST),
-        "too small to be seen at their distance": np.count_nonzero(light),
+    return {
+        f"above 10^{_HEAVIEST} Msun": int(np.count_nonzero(log_mstar > _HEAVIEST)),
+        "too small to be seen at their distance": int(np.count_nonzero(light)),
     }
+
+
+def suspect_units(log_mstar: Floats, distance: Floats) -> str | None:
+    """A line for the summary if any of those is impossible."""
+    counts = impossible_masses(log_mstar, distance)
     total = np.count_nonzero(np.isfinite(log_mstar))
     found = [f"{count:,} of {total:,} stellar masses are {what}" for what, count in counts.items() if count]
     return f"{' and '.join(found)}, which no galaxy could have: {_ADVICE}" if found else None

@@ -23,6 +23,7 @@ FLAGS = {
     "no_detection": "no detection in any band",
     "no_fir_detection": "no far-infrared detection, so the dust is poorly constrained",
     "agn_dominated": "a nucleus that outshines the stars, so mass and SFR are little more than upper limits",
+    "impossible_mass": "a mass that no galaxy could have, so check the unit and the distance",
     "few_models": "too few models or draws (a low n_eff), so the intervals cannot be trusted",
     "sfr_floor": "a percentile of the SFR at its floor, so that it is an upper limit",
     "refined": "models drawn for the galaxy itself",
