@@ -1,8 +1,8 @@
-"""The sampler's error on real galaxies: from seed to seed, and against nautilus on the same likelihood.
+"""The sampler's error on real galaxies: from seed to seed, and against dynesty on the same likelihood.
 
-python -m experiments.sampler REFERENCE [--library NAME] [--n N] [seeds] [nautilus]
+python -m experiments.sampler REFERENCE [--library NAME] [--n N] [seeds] [dynesty]
 
-The second needs ``pip install nautilus-sampler``.
+The second needs ``pip install dynesty``.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from csed.models.redshifts import Redshifts
 from csed.models.view import view
 
 SEEDS, BAND = 10, (16, 50, 84)
-LIVE, NETWORKS = 1000, 0
+LIVE_POINTS = 200
 
 
 def percentiles(posterior) -> np.ndarray:
@@ -50,8 +50,8 @@ def seeds(fitter, galaxies) -> None:
 
 
 def nested(fitter, fit) -> tuple[np.ndarray, float]:
-    """The percentiles and the evidence that nautilus finds."""
-    from nautilus import Sampler
+    """The percentiles and the evidence that dynesty finds."""
+    from dynesty import NestedSampler
 
     model, galaxy = fitter.library.model, fit.galaxy
     seen = view(model, fitter.filters, Redshifts(fit.redshift))
@@ -59,39 +59,40 @@ def nested(fitter, fit) -> tuple[np.ndarray, float]:
     units = seen.bands.units[: len(floors)] / (fitter.conventions.jansky * fit.distance**2)
     data = Likelihood(galaxy.flux, galaxy.error, galaxy.upper_limit, floors, model.noise.freedom)
     target = seen.target(compiled := data.compiled(model, units))
-    sampler = Sampler(
+    random = np.random.default_rng(0)
+    sampler = NestedSampler(
+        lambda point: (
+            log_likelihood if (log_likelihood := float(target(point[None])[0][0])) > -1e20 else -np.inf
+        ),
         ndtri,
-        lambda points: target(points)[0].astype(float),
         seen.size,
-        n_live=LIVE,
-        n_networks=NETWORKS,
-        n_batch=2000,
-        vectorized=True,
-        seed=0,
+        LIVE_POINTS,
+        bound="single",
+        sample="rslice",
+        rstate=random,
     )
-    sampler.run(n_eff=2000, discard_exploration=True)
-    points, log_weight, _ = sampler.posterior()
-    points, weight = points[kept := log_weight > log_weight.max() - 20], np.exp(log_weight[kept])
+    sampler.run_nested(dlogz=0.5, print_progress=False)
+    points, weight = sampler.results.samples, sampler.results.importance_weights()
     values = described(seen, compiled, points, np.full(len(points), fit.redshift))[1]
     found = [np.percentile(values[name], BAND, weights=weight, method="inverted_cdf") for name in WATCHED]
     # csed's prior is normalised over the models that are possible.
-    possible = seen.light(np.random.default_rng(0).normal(size=(20_000, seen.size))).conditions[:, 1] == 0
-    return np.array(found), sampler.log_z - np.log(possible.mean())
+    possible = seen.light(random.normal(size=(20_000, seen.size))).conditions[:, 1] == 0
+    return np.array(found), sampler.results.logz[-1] - np.log(possible.mean())
 
 
-def nautilus(fitter, galaxies) -> None:
+def dynesty(fitter, galaxies) -> None:
     fits, references = list(map(fitter.fit_galaxy, galaxies)), []
     for fit in fits:
         references.append(nested(fitter, fit))
         print(f"{fit.galaxy.id}: ln Z {fit.log_evidence:.2f} and {references[-1][1]:.2f}", flush=True)
     found, evidences = map(np.array, zip(*references, strict=True))
-    compare(np.array(list(map(percentiles, fits))), found, "nautilus")
+    compare(np.array(list(map(percentiles, fits))), found, "dynesty")
     difference = [fit.log_evidence for fit in fits] - evidences
-    print(f"nautilus: ln Z differs by {difference.mean():+.2f}, and by {rms(difference):.2f} (rms)")
+    print(f"dynesty: ln Z differs by {difference.mean():+.2f}, and by {rms(difference):.2f} (rms)")
 
 
 def main() -> None:
-    checks = {"seeds": seeds, "nautilus": nautilus}
+    checks = {"seeds": seeds, "dynesty": dynesty}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("reference", type=Path, help="the folder that holds real/")
     parser.add_argument("checks", nargs="*", choices=checks)
