@@ -41,7 +41,14 @@ MailProg=/bin/true
 NodeName={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=8192
 PartitionName=all Nodes=ALL Default=YES
 """
-ENVIRONMENT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+# Open MPI shuns both root and the loopback unless it is told otherwise.
+ENVIRONMENT = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+}
 
 
 def shell(command: str) -> str:
@@ -118,13 +125,13 @@ def node() -> None:
 
 
 def array() -> None:
-    """One task is killed outright and submitted again, and another is requeued."""
+    """One task is requeued. Another is cancelled, and submitted again once the merge has named it."""
     Path("array.sh").write_text(block("--job-name=csed-array\n"))
     job = shell(f"{block('--dependency').strip()} >/dev/null; echo $array")
     until(lambda: log_has(f"{job}_3", "Galaxies:"))
     requeue(f"{job}_3")
     until(lambda: log_has(f"{job}_7", "Galaxies:"))
-    shell(f"scancel --full --signal KILL {job}_7")
+    shell(f"scancel {job}_7")
     until(is_idle)
     assert log_has("*", "Missing or unfinished: shard 7 of")
     shell("sbatch --wait --array=7 array.sh && csed merge out")
