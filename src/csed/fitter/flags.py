@@ -20,8 +20,8 @@ lazy from csed.posterior.redshift import RedshiftDistribution
 
 EDGE_VARIATE = 2.326  # a normal variate is beyond this with the probability `EDGE_SHARE`
 PRIOR_DRAWS = 2048
-# In errors, the model's own included. Student's t with 5 degrees of freedom is beyond it 2% of the time.
-OUTLIER = 3.5
+# In errors, the model's own included. Student's t with 5 degrees of freedom is beyond it 3% of the time.
+OUTLIER = 3.0
 # A nucleus dominates if it gives this share of the light at the rest wavelengths (µm) that weigh the stars.
 DOMINANT, WEIGHING = 0.5, (0.3, 2.5)
 
