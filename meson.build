@@ -34,10 +34,18 @@ endif
 
 py.extension_module('_text', 'src/csed/io/magphys/_text.pyx', subdir: 'csed/io/magphys', dependencies: libm, install: true)
 
+# Cython's sources are not installed, nor is what working in the clone may have left beside them.
+list_strays = '''
+import os
+from pathlib import Path
+top = Path(os.environ["MESON_SOURCE_ROOT"], "src/csed")
+print(*(path.relative_to(top) for path in top.rglob("*") if path.suffix in (".pyx", ".pyc", ".so")))
+'''
+strays = run_command(py, '-c', list_strays, check: true).stdout().split()
 install_subdir(
   'src/csed',
   install_dir: py.get_install_dir(),
   install_tag: 'python-runtime',
-  exclude_files: ['_core.pyx', '_sampler.pyx', 'io/magphys/_text.pyx'],
+  exclude_files: strays,
   exclude_directories: ['_kernel', '_avx2', '_avx512'],
 )

@@ -154,7 +154,8 @@ def grains(
     parts = _parts(features, hot / 2, hot / 2, warm_bc, t_warm, warm_ism, cold, t_cold)
     # MAGPHYS high-z's definition, which weights the 45 K grains by 0.07 f_mu whatever their share.
     warm, fixed = warm_bc + warm_ism, 0.07 * fmu
-    t_dust = (warm * t_warm + cold * t_cold + fixed * DIFFUSE_WARM_TEMPERATURE) / (warm + cold + fixed)
+    with np.errstate(invalid="ignore"):  # a corner of the priors may have no large grains
+        t_dust = (warm * t_warm + cold * t_cold + fixed * DIFFUSE_WARM_TEMPERATURE) / (warm + cold + fixed)
     totals = {"xi_cold": cold, "xi_warm": warm, "xi_pah": pah, "xi_mir": hot, "t_dust": t_dust}
     return Mixture(fmu, parts, {**totals, "xi_pah_bc": pah_bc, "xi_mir_bc": hot_bc})
 
