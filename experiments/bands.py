@@ -13,7 +13,7 @@ PAPER = dict.fromkeys(
     [
         *_GALEX,
         *_SDSS,
-        *(f"twomass_{band}" for band in ("J", "H", "Ks")),
+        *(f"ukirt_wfcam_{band}" for band in "JHK"),
         *(f"spitzer_irac_ch{channel}" for channel in range(1, 5)),
         *("spitzer_mips_24", "spitzer_mips_70", "herschel_pacs_100", "herschel_pacs_160"),
         *_SPIRE,
@@ -28,3 +28,5 @@ H_ATLAS = {
     "herschel_pacs_160": 0.2,
     **dict.fromkeys(_SPIRE, 0.15),
 }
+# Neither paper has these. Their errors are those of the second's near infrared.
+WISE = dict.fromkeys((f"wise_w{band}" for band in range(1, 5)), 0.1 * MAGNITUDE)

@@ -1,4 +1,4 @@
-"""How often ``good_fit`` flags mocks that a library does describe, and the coarseness that would make it 1%.
+"""How often a plain sum flags mocks that its library does describe, and the coarseness that would make it 1%.
 
 python -m experiments.goodness [LIBRARY] [--n N]
 """
@@ -44,7 +44,7 @@ def fit_mocks(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("library", nargs="?", metavar="LIBRARY")
+    parser.add_argument("library", nargs="?", default="classic", metavar="LIBRARY")
     parser.add_argument("--n", type=int, default=1000, help="mocks for each set of bands and noise")
     parser.add_argument("--redshift", type=float, default=0.1)
     arguments = parser.parse_args()
@@ -55,7 +55,6 @@ def main() -> None:
     )
     needed, seeds = [], itertools.count()
     for title, bands in BANDS.items():
-        # Refining leaves the best chi-squared as it is.
         fitter = Fitter(bands, arguments.library, refine=False)
         cells = np.array(
             [fit_mocks(fitter, arguments.n, arguments.redshift, noise, next(seeds)) for noise in NOISE]

@@ -1,4 +1,4 @@
-"""Experiment 1: fitting a library's own models, with them and without them."""
+"""The first paper's internal test: fitting a library's own models, with them and without them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
