@@ -1,4 +1,4 @@
-"""Runs EAZY or LePhare on photometry that `experiments.redshifts` saved, and prints its time for a galaxy.
+"""Runs EAZY or LePhare on photometry that the benchmark `redshifts` saved, and prints its time for a galaxy.
 
 It needs only that code, in an environment of its own, and is started in the folder that holds the code's
 templates: a copy of eazy-photoz or of lephare-data.
@@ -22,16 +22,26 @@ def curves(data):
     return [data[f"curve{k}"] for k in range(data["flux"].shape[1])]
 
 
+def cell_means(x, xp, fp, left=0, right=0):
+    """What EAZY's `interp_conserve` gives, whose loop in Python takes minutes for each template."""
+    edges = np.concatenate([x[:1], (x[1:] + x[:-1]) / 2, x[-1:]])
+    points = np.union1d(edges, xp[(edges[0] < xp) & (xp < edges[-1])])
+    values = np.interp(points, xp, fp, left, right)
+    area = np.concatenate([[0], np.cumsum(np.diff(points) * (values[1:] + values[:-1]) / 2)])
+    return np.diff(np.interp(edges, points, area)) / np.maximum(np.diff(edges), 1e-9)
+
+
 def run_eazy(data, scratch):
     """With its default templates, and without a prior, for which the catalogues share no band."""
     import eazy.photoz
 
+    eazy.utils.interp_conserve = cell_means  # only its set-up uses it, which is not timed
     table = Table({"id": np.arange(len(data["flux"])), "z_spec": np.full(len(data["flux"]), -1.0)})
     lines = []
     for k, curve in enumerate(curves(data)):
         table[f"F{k + 1}"] = np.nan_to_num(data["flux"][:, k] * MICROJANSKY, nan=-99)
         table[f"E{k + 1}"] = np.nan_to_num(data["error"][:, k] * MICROJANSKY, nan=-99)
-        lines += [f"{len(curve)} band{k}", *(f"{n} {at} {value}" for n, (at, value) in enumerate(curve, 1))]
+        lines += [f"{len(curve)} band{k} lambda_c", *(f"{n} {at} {value}" for n, (at, value) in enumerate(curve, 1))]
     table.write(scratch / "catalog.fits")
     (scratch / "FILTER.RES").write_text("\n".join(lines) + "\n")
     (scratch / "translate").write_text("id id\n")
@@ -47,7 +57,7 @@ def run_eazy(data, scratch):
         None, str(scratch / "translate"), params=settings, load_prior=False, n_proc=-1
     )
     start = time.process_time()
-    fitter.fit_catalog(n_proc=0, verbose=False, get_best_fit=False)
+    fitter.fit_catalog(n_proc=0, verbose=False)
     seconds = time.process_time() - start
     return fitter.pz_percentiles([50])[:, 0], seconds
 
