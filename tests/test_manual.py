@@ -57,7 +57,7 @@ def files(tmp_path_factory):
     table["id"], table["field"] = IDS, ["north", "north", "south", "south"]
     table["redshift"] = [0.1, 0.1, 0.1, 0.6]
     table.meta.clear()
-    for name in ("galaxies.csv", "galaxies.fits", "catalog.fits", "mocks.fits"):
+    for name in ("galaxies.csv", "galaxies.fits", "catalog.fits"):
         table.write(folder / name)
     (folder / "columns.toml").write_text('ignore = ["field"]\n')
     (folder / "CTIO_U.dat").write_text("3200 0\n3600 1\n4000 0\n")

@@ -216,8 +216,9 @@ def test_every_rank_fits_and_none_repeats_another(photometry, library, out, fit,
     counts = [int(count) for count in re.findall(r"fits=(\d+);", printed)]
     assert (len(counts), sum(counts)) == (3, 9)
     assert min(counts) > 0
-    assert "(refined)" in fit("--keep-weights", "--threads", 2, catalog=catalog, refine=True)[1]
+    assert fit("--keep-weights", "--threads", 2, catalog=catalog, refine=True)[0] == 0
     ranks, threads = (csed.read_results(folder) for folder in (tmp_path / "ranks", out))
+    assert ranks.table.meta["REFINE"]
     assert_same(ranks.table, threads.table)
     for name, array in threads.arrays.items():
         assert [row.tobytes() for row in ranks.arrays[name]] == [row.tobytes() for row in array]

@@ -26,7 +26,7 @@ FLAGS = {
     "impossible_mass": "a mass that no galaxy could have, so check the unit and the distance",
     "few_models": "too few models or draws (a low n_eff), so the intervals cannot be trusted",
     "sfr_floor": "a percentile of the SFR at its floor, so that it is an upper limit",
-    "refined": "models drawn for the galaxy itself",
+    "refined": "a sampled fit",
     "star_like": "colours that a star fits better than a galaxy",
     "redshift_edge": "a redshift that may lie beyond the range searched",
     "prior_edge": "a parameter at the edge of its prior",
@@ -99,6 +99,8 @@ class Summary:
         counts += [(self._nuclei, f"with an active nucleus (p_agn above {LIKELY_NUCLEUS})")]
         counts += [(self._ambiguous, f"with a second redshift (p_mode2 above {RIVAL_MODE})")]
         for flag, meaning in FLAGS.items():
+            if flag == "refined":  # it names the run's method, and warns of nothing
+                continue
             count = sum(count for flags, count in self._flags.items() if flag.encode() in flags)
             counts += [(count, f"with {meaning} ({flag})")]
         return lines + [f"{count:>9,} {text}" for count, text in counts if count]
