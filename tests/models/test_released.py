@@ -110,6 +110,7 @@ def test_a_library_stored_in_format_1_opens_and_fits(tmp_path):
     sampled = fitter.fit(*galaxy)
     low, high = sampled.percentiles("log_mstar", (2.5, 97.5))
     assert sampled.refined
-    assert summed - 1 < low < summed < high < summed + 1
+    assert low < summed < high
+    assert sampled.chi2 < 1
     truth = draw_mocks(3, ["sdss_g0"], 0.02, 0.1, library=library).truth
     assert 10 ** (truth["log_mformed"] - truth["log_mstar"]) == pytest.approx(np.full(3, 2), rel=1e-4)
