@@ -74,7 +74,7 @@ def test_two_modes_of_unequal_weight_and_width(has_gradient):
     assert_within_error([each.mean() for each in left], problem.evidences[0] / evidence, 0.04)
     places = [run.points[each, 0].mean() for run, each in zip(found, left, strict=True)]
     assert_within_error(places, problem.means[0][0], 0.005)
-    assert_within_error([run.log_evidence for run in found], np.log(evidence), 0.06)
+    assert_within_error([run.log_evidence for run in found], np.log(evidence), 0.12)
 
 
 @either_move

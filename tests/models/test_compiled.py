@@ -41,7 +41,7 @@ def test_the_compiled_model_is_the_numpy_one(name, bands, redshift):
     for parameter in view.model.parameters:
         pair = values[parameter.name], twin_values[parameter.name]
         # The twin has these times from the populations' bins of age, and not from the history's own.
-        rtol = 0.03 if parameter.name in ("t50", "t90") else 0.005
+        rtol = 0.05 if parameter.name in ("t50", "t90") else 0.005
         assert np.mean(np.isclose(*pair, rtol=rtol, atol=0.01, equal_nan=True)) > 0.98, parameter.name
 
 

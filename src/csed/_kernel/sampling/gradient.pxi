@@ -62,7 +62,7 @@ cdef class GalaxyTarget(Target):
         self.likelihood.reverse(x, self.size, self.by_flux.at, self.by_variance.at, by_x)
         self.by_starlight = splat(0)
         self.share_out()
-        if self.model.options.agn:
+        if self.model.any_nucleus:
             by_x[self.model.rows.nucleus] += self.reverse_nucleus()
         self.reverse_dust()
         self.reverse_attenuation()

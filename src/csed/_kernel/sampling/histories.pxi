@@ -6,7 +6,8 @@ cdef vf add_decline(
 ) noexcept nogil:
     """Add an SFR of (offset + slope t) exp(-gamma t) between two look-back times. Returns its last value."""
     cdef int k
-    cdef vf width, y, fall, mean, moment, level = splat(1)
+    cdef bint sloping = greatest(vabs(slope)) > 0
+    cdef vf width, y, inverse, fall, mean, moment, level = splat(1)
     cdef vm small
     cdef float earliest = greatest(start), latest = least(end)
     for k in range(bins - 1, -1, -1):
@@ -16,10 +17,14 @@ cdef vf add_decline(
         y = gamma * width
         fall, small = vexp(-y), less(vabs(y), splat(0.1))
         # The means over the bin of exp(-y u) and of u exp(-y u), as u runs from 0 to 1.
-        mean = where(small, splat(1) - y * (splat(0.5) - y * splat(1 / 6.0)), (splat(1) - fall) / y)
-        moment = where(small, splat(0.5) - y * (splat(1 / 3.0) - y * splat(0.125)), (mean - fall) / y)
-        formed[k] += level * width * (offset * mean + slope * width * moment)
-        level, offset = level * fall, offset + slope * width
+        inverse = splat(1) / y
+        mean = where(small, splat(1) - y * (splat(0.5) - y * splat(1 / 6.0)), (splat(1) - fall) * inverse)
+        formed[k] += level * width * offset * mean
+        if sloping:
+            moment = where(small, splat(0.5) - y * (splat(1 / 3.0) - y * splat(0.125)), (mean - fall) * inverse)
+            formed[k] += level * width * slope * width * moment
+            offset += slope * width
+        level *= fall
     return level * offset
 
 

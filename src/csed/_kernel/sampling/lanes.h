@@ -77,6 +77,11 @@ static inline vf interpolate(const float *table, int size, vf place, vf *slope) 
     return low + (inside - to_float(below)) * (high - low);
 }
 
+/* Do a step for up to four vectors of columns. Their number is a constant in each branch, so the loops unroll. */
+#define WITH_CONSTANT_COUNT(step, columns) \
+    if ((columns) <= LANES) step(1); else if ((columns) <= 2 * LANES) step(2); \
+    else if ((columns) <= 3 * LANES) step(3); else step(4);
+
 /* For each lane, the sum over some terms of `lower` times the row at an offset in a table and `upper` times the next row.
  * Here alone the vectors run along the rows, `count` of them, so that lanes may want different rows for nothing. */
 static inline __attribute__((always_inline)) void add_terms(
@@ -101,17 +106,16 @@ static inline __attribute__((always_inline)) void add_terms(
 static void sum_terms(
     vf *sums, int columns, const float *table, long stride, const vi *rows, const vf *lower, const vf *upper, int terms) {
     for (int done = 0; done < columns; done += 4 * LANES) {
-        int count = (columns - done + LANES - 1) / LANES;
-        if (count == 1) add_terms(sums + done, table + done, stride, rows, lower, upper, terms, 1);
-        else if (count == 2) add_terms(sums + done, table + done, stride, rows, lower, upper, terms, 2);
-        else if (count == 3) add_terms(sums + done, table + done, stride, rows, lower, upper, terms, 3);
-        else add_terms(sums + done, table + done, stride, rows, lower, upper, terms, 4);
+#define ADD_TERMS(count) add_terms(sums + done, table + done, stride, rows, lower, upper, terms, count)
+        WITH_CONSTANT_COUNT(ADD_TERMS, columns - done)
     }
     for (int done = 0; done < columns; done += LANES) transpose(sums + done);
 }
 
-/* The total of each of LANES vectors, one to a lane. They are overwritten. */
-static inline __attribute__((always_inline)) vf totals(vf *x) {
+/* The total of each of LANES vectors, one to a lane. */
+static inline __attribute__((always_inline)) vf totals(const vf *vectors) {
+    vf x[LANES];
+    _Pragma("GCC unroll 16") EACH_LANE x[lane] = vectors[lane];
     UNROLLED for (int size = 1; size < LANES; size *= 2)
         _Pragma("GCC unroll 8") for (int k = 0; k < LANES; k += 2 * size) {
             vm upper = upper_lanes(size);
@@ -120,18 +124,38 @@ static inline __attribute__((always_inline)) vf totals(vf *x) {
     return x[0];
 }
 
+/* For each lane and term, add the products of `count` vectors of derivatives with the term's two rows. */
+static inline __attribute__((always_inline)) void add_products(
+    vf *partial, const vf *by_sums, const float *table, long stride, const vi *rows, int terms, int count, int first) {
+    EACH_LANE {
+        vf by[4];
+        UNROLLED for (int k = 0; k < count; k++) by[k] = by_sums[k * LANES + lane];
+        for (int term = 0; term < terms; term++) UNROLLED for (int next = 0; next < 2; next++) {
+            const float *row = table + ((const int32_t *)(rows + term))[lane] + next * stride;
+            vf *to = partial + (2 * term + next) * LANES + lane, sum = by[0] * load(row);
+            UNROLLED for (int k = 1; k < count; k++) sum += by[k] * load(row + k * LANES);
+            if (!first) sum += *to;
+            *to = sum;
+        }
+    }
+}
+
 /* The reverse of `sum_terms`: from derivatives by the sums, which are overwritten, to those by `lower` and `upper`. */
 static void reverse_terms(
     vf *by_sums, int columns, const float *table, long stride, const vi *rows, vf *by_lower, vf *by_upper, int terms) {
+    enum { TOGETHER = 5 };  /* terms, whose partial sums stay in the nearest cache */
+    vf partial[2 * TOGETHER * LANES] __attribute__((aligned(4 * LANES)));
     for (int done = 0; done < columns; done += LANES) transpose(by_sums + done);
-    for (int term = 0; term < terms; term++) for (int next = 0; next < 2; next++) {
-        const int32_t *offsets = (const int32_t *)(rows + term);
-        vf partial[LANES] = {{0}};
-        for (int done = 0; done < columns; done += LANES) {
-            const float *part = table + next * stride + done;
-            _Pragma("GCC unroll 16") EACH_LANE partial[lane] += by_sums[done + lane] * load(part + offsets[lane]);
+    for (int start = 0; start < terms; start += TOGETHER) {
+        int some = terms - start < TOGETHER ? terms - start : TOGETHER;
+        for (int done = 0; done < columns; done += 4 * LANES) {
+#define ADD_PRODUCTS(count) add_products(partial, by_sums + done, table + done, stride, rows + start, some, count, !done)
+            WITH_CONSTANT_COUNT(ADD_PRODUCTS, columns - done)
         }
-        (next ? by_upper : by_lower)[term] = totals(partial);
+        for (int term = 0; term < some; term++) {
+            by_lower[start + term] = totals(partial + 2 * term * LANES);
+            by_upper[start + term] = totals(partial + (2 * term + 1) * LANES);
+        }
     }
 }
 

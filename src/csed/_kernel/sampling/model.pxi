@@ -69,7 +69,7 @@ cdef class Model:
     cdef Curve luminosities
     cdef Terms conditions, young, old, nebulae, dust, nuclei
     cdef Blocks values, slopes, formed, quenched, columns, stars, emission, flux, variance
-    cdef bint lattice, ready
+    cdef bint lattice, ready, any_nucleus
     cdef object held
     # Kept for the gradient: the derivatives of two places in tables and of ln L_AGN, and a place's fraction.
     cdef vf metal_slope, gas_slope, luminosity_slope, gas_share, emitted
@@ -337,6 +337,10 @@ cdef class Model:
         cdef vf shares[6]
         depth = clip(depth * splat(1 / (self.obscurations[1] - self.obscurations[0])), 0, count - 1)
         disc = value[self.rows.nuclear] = only(less(splat(self.options.agn_threshold), variate), disc)
+        self.any_nucleus = lane_bits(less(splat(0), disc)) != 0
+        if not self.any_nucleus:
+            memset(self.nuclei.sums.at, 0, bands * sizeof(vf))
+            return
         shares[0], shares[1] = splat(1) - value[self.rows.disc_colour], value[self.rows.disc_colour]
         shares[3] = value[self.rows.covering] / (splat(1) + value[self.rows.torus_hot] + value[self.rows.torus_cool])
         shares[2], shares[4] = shares[3] * value[self.rows.torus_hot], shares[3] * value[self.rows.torus_cool]

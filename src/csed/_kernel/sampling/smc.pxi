@@ -5,6 +5,11 @@
 cdef const float MOVING_SHARE = 0.3
 
 
+cdef struct Turn:
+    # Of a block of chains: the angle of a leap, the kick's strength, and the kinetic energy that the move has lost.
+    vf sine, cosine, kick, cooling
+
+
 cdef class Target:
     """A likelihood of `size` variates, whose prior is standard normal.
 
@@ -73,7 +78,7 @@ cdef class Sampler:
             Blocks(self.blocks, self.size) for _ in range(9)
         ]
         self.current, self.new, self.prior, self.new_prior = [Blocks(self.blocks) for _ in range(4)]
-        self.turns = Blocks(self.blocks, 4)
+        self.turns = Blocks(self.blocks, sizeof(Turn) // sizeof(vf))
 
     def states(self):
         """The particles, of shape (depth, chains, variates)."""
@@ -224,58 +229,28 @@ cdef class Sampler:
         return 0
 
     cdef double move(self, double acceptance, int leaps) except -1 nogil:
-        """One move of every chain. Returns the mean squared step taken.
-
-        Each leap turns position and momentum about the Gaussian's centre, which keeps the Gaussian exactly,
-        between two kicks of the force. With one leap and no force that is a preconditioned Crank-Nicolson move.
-        """
-        cdef int block, k, leap, size = self.size, count = self.blocks * self.size
-        cdef vf* momentum = self.momentum.at
-        cdef vf* turn
-        cdef vf* z
-        cdef vf* force
-        cdef vf kick, pushed, change, jump, travelled = splat(0), accepted = splat(0)
+        """One move of every chain. Returns the mean squared step taken."""
+        cdef int block, k, size = self.size
+        cdef Turn* turn = <Turn*>self.turns.at
+        cdef vf change, jump, travelled = splat(0), accepted = splat(0)
         cdef vm accept
-        cdef unsigned resting = 0
-        normals(self.random.at, momentum, count)
         for block in range(self.blocks):
-            turn = self.turns.at + 4 * block
             # Steps of several sizes suit both the narrow and the broad parts of a posterior.
-            turn[0] = vmin(splat(self.step) * vexp((uniform(self.random.at) - splat(0.5)) * splat(1.5)), splat(1))
-            turn[1] = vsqrt(splat(1) - turn[0] * turn[0])
-            turn[2], turn[3] = turn[0] / (splat(1) + turn[1]), splat(0)
-            for k in range(block * size, (block + 1) * size):
-                turn[3] += momentum[k] * momentum[k]
-        for leap in range(leaps):
-            z, force = self.new_z.at if leap else self.z.at, self.new_force.at if leap else self.force.at
-            for block in range(self.blocks):
-                turn = self.turns.at + 4 * block
-                kick = turn[2] * splat(2 if leap else 1)
-                for k in range(block * size, (block + 1) * size):
-                    if not self.target.has_gradient:
-                        if k % LANES == 0:
-                            resting = lane_bits(less(splat(MOVING_SHARE), uniform(self.random.at)))
-                        if resting >> k % LANES & 1:
-                            self.new_z.at[k] = z[k]
-                            continue
-                    pushed = momentum[k] + kick * force[k]
-                    momentum[k] = turn[1] * pushed - turn[0] * z[k]
-                    self.new_z.at[k] = turn[1] * z[k] + turn[0] * pushed
-            self.gaussians.colour(self.new_z, self.new_x)
-            self.evaluate(self.new_x, self.new_z, self.new_prior, self.new, self.new_force)
+            turn[block].sine = vmin(splat(self.step) * vexp((uniform(self.random.at) - splat(0.5)) * splat(1.5)), splat(1))
+            turn[block].cosine, turn[block].cooling = vsqrt(splat(1) - turn[block].sine * turn[block].sine), splat(0)
+        if self.target.has_gradient:
+            self.follow_trajectory(leaps)
+        else:
+            self.turn_some()
         for block in range(self.blocks):
-            turn, jump = self.turns.at + 4 * block, splat(0)
-            change = turn[3]
-            for k in range(block * size, (block + 1) * size):
-                pushed = momentum[k] + turn[2] * self.new_force.at[k]
-                change -= pushed * pushed
-                jump += (self.new_z.at[k] - self.z.at[k]) * (self.new_z.at[k] - self.z.at[k])
-            change = splat(0.5) * change + self.new_prior.at[block] - self.prior.at[block]
+            change = turn[block].cooling + self.new_prior.at[block] - self.prior.at[block]
             change += splat(self.power) * (self.new.at[block] - self.current.at[block])
-            accept = less(vlog(uniform(self.random.at)), change)
+            accept, jump = less(vlog(uniform(self.random.at)), change), splat(0)
             for k in range(block * size, (block + 1) * size):
+                jump += (self.new_z.at[k] - self.z.at[k]) * (self.new_z.at[k] - self.z.at[k])
                 self.x.at[k] = where(accept, self.new_x.at[k], self.x.at[k])
                 self.z.at[k] = where(accept, self.new_z.at[k], self.z.at[k])
+            for k in range(block * size, (block + self.target.has_gradient) * size):
                 self.force.at[k] = where(accept, self.new_force.at[k], self.force.at[k])
             self.current.at[block] = where(accept, self.new.at[block], self.current.at[block])
             self.prior.at[block] = where(accept, self.new_prior.at[block], self.prior.at[block])
@@ -283,3 +258,58 @@ cdef class Sampler:
             travelled += only(accept, vmin(jump * splat(0.5 / size), splat(1)))
         self.step = min(self.step * exp(total(accepted) / (self.blocks * LANES) - acceptance), 2)
         return total(travelled) / (self.blocks * LANES)
+
+    cdef int turn_some(self) except -1 nogil:
+        """Propose a preconditioned Crank-Nicolson move of some of the coordinates."""
+        cdef int block, first, count, k, size = self.size
+        cdef Turn* turn = <Turn*>self.turns.at
+        cdef vf* z = self.new_z.at
+        cdef vf noise[LANES + 1]
+        cdef int moving[LANES]
+        cdef unsigned chosen
+        memcpy(z, self.z.at, self.blocks * size * sizeof(vf))
+        for block in range(self.blocks):
+            for first from 0 <= first < size by LANES:
+                chosen, count = lane_bits(less(uniform(self.random.at), splat(MOVING_SHARE))), 0
+                for k in range(min(LANES, size - first)):
+                    moving[count] = block * size + first + k
+                    count += chosen >> k & 1
+                normals(self.random.at, noise, count)
+                for k in range(count):
+                    turn[block].cooling -= splat(0.5) * z[moving[k]] * z[moving[k]]
+                    z[moving[k]] = turn[block].cosine * z[moving[k]] + turn[block].sine * noise[k]
+                    turn[block].cooling += splat(0.5) * z[moving[k]] * z[moving[k]]
+        self.gaussians.colour(self.new_z, self.new_x)
+        return self.evaluate(self.new_x, None, self.new_prior, self.new, None)
+
+    cdef int follow_trajectory(self, int leaps) except -1 nogil:
+        """Propose so many leaps. Each turns position and momentum about the Gaussian's centre, between two kicks."""
+        cdef int block, k, leap, size = self.size
+        cdef Turn* turn = <Turn*>self.turns.at
+        cdef vf* momentum = self.momentum.at
+        cdef vf* z
+        cdef vf* force
+        cdef vf kick, pushed, squares
+        normals(self.random.at, momentum, self.blocks * size)
+        for block in range(self.blocks):
+            turn[block].kick, squares = turn[block].sine / (splat(1) + turn[block].cosine), splat(0)
+            for k in range(block * size, (block + 1) * size):
+                squares += momentum[k] * momentum[k]
+            turn[block].cooling = splat(0.5) * squares
+        for leap in range(leaps):
+            z, force = self.new_z.at if leap else self.z.at, self.new_force.at if leap else self.force.at
+            for block in range(self.blocks):
+                kick = turn[block].kick * splat(2 if leap else 1)
+                for k in range(block * size, (block + 1) * size):
+                    pushed = momentum[k] + kick * force[k]
+                    momentum[k] = turn[block].cosine * pushed - turn[block].sine * z[k]
+                    self.new_z.at[k] = turn[block].cosine * z[k] + turn[block].sine * pushed
+            self.gaussians.colour(self.new_z, self.new_x)
+            self.evaluate(self.new_x, self.new_z, self.new_prior, self.new, self.new_force)
+        for block in range(self.blocks):
+            squares = splat(0)
+            for k in range(block * size, (block + 1) * size):
+                pushed = momentum[k] + turn[block].kick * self.new_force.at[k]
+                squares += pushed * pushed
+            turn[block].cooling -= splat(0.5) * squares
+        return 0
