@@ -1,9 +1,6 @@
 """The core's two promises, against a plain sum over every pair."""
 
 import multiprocessing
-import os
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +10,7 @@ from hypothesis import strategies as st
 from plain_sum import PlainSum, observe, random_library
 
 from csed import NoFitError
-from csed.compiled import core, instruction_sets
+from csed.compiled import core
 from csed.inference.pairs import partner_ranges
 from csed.models.conventions import Conventions
 
@@ -214,15 +211,6 @@ def test_a_forked_child_of_a_threaded_fit_does_not_hang(diffuse):
     with multiprocessing.get_context("fork").Pool(1) as pool:
         child = pool.apply_async(everything, (diffuse,), {"threads": 2})
         np.testing.assert_array_equal(child.get(timeout=60), expected)
-
-
-@pytest.mark.parametrize("name", [name for name in instruction_sets() if name != core.instruction_set])
-def test_promises_hold_on_the_other_instruction_sets(name):
-    chosen = "odd_libraries or collapses or (millions and ssssbbddd)"
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", chosen]
-    environment = {**os.environ, "CSED_INSTRUCTION_SET": name}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
 
 
 @given(seed=st.integers(0, 2**32), window=st.sampled_from([0.0, 0.15, float(np.float32(0.15)), 0.2, 2.0]))

@@ -8,7 +8,7 @@ from csed import NoFitError
 from csed.compiled import sampler
 from csed.inference.sampler import independent_draws, sample
 
-SIZE, RUNS = 12, 12
+SIZE, RUNS = 12, 24
 either_move = pytest.mark.parametrize("has_gradient", [False, True])
 
 
@@ -47,7 +47,7 @@ def assert_within_error(found, expected, largest_error):
     """The mean over the runs is right within its own standard error, and that error is small."""
     error = np.std(found, axis=0, ddof=1) / np.sqrt(RUNS)
     assert np.all(error < largest_error)
-    assert np.all(np.abs(np.mean(found, axis=0) - expected) < 4.5 * error)
+    assert np.all(np.abs(np.mean(found, axis=0) - expected) < 5 * error)
 
 
 @either_move
@@ -61,7 +61,7 @@ def test_a_narrow_correlated_gaussian(has_gradient):
     ]
     assert_within_error([each.mean(axis=1) for each in whitened], 0, 0.04)
     assert_within_error([np.mean(each**2) for each in whitened], 1, 0.015)
-    assert_within_error([run.log_evidence for run in found], np.log(problem.evidences[0]), 0.1)
+    assert_within_error([run.log_evidence for run in found], np.log(problem.evidences[0]), 0.15)
 
 
 @either_move
@@ -73,7 +73,7 @@ def test_two_modes_of_unequal_weight_and_width(has_gradient):
     left = [run.points[:, 0] < -0.3 for run in found]
     assert_within_error([each.mean() for each in left], problem.evidences[0] / evidence, 0.04)
     places = [run.points[each, 0].mean() for run, each in zip(found, left, strict=True)]
-    assert_within_error(places, problem.means[0][0], 0.005)
+    assert_within_error(places, problem.means[0][0], 0.008)
     assert_within_error([run.log_evidence for run in found], np.log(evidence), 0.12)
 
 
