@@ -40,6 +40,7 @@ class Context:
     binary_libraries: Path | None  # a folder of full-size MAGPHYS .bin files
     earlier: Path | None  # a Python that has csed 0.2.0
     bagpipes: Path | None  # a Python that has Bagpipes and nautilus
+    peers: Path | None  # a folder with eazy/ and lephare/, each with that code's templates and a .venv
     full: bool  # whether to run the sizes that take many minutes
 
 

@@ -32,7 +32,7 @@ def cell_means(x, xp, fp, left=0, right=0):
 
 
 def run_eazy(data, scratch):
-    """With its default templates, and without a prior, for which the catalogues share no band."""
+    """With templates that suit JWST better than its default. The catalogues share no band for a prior."""
     import eazy.photoz
 
     eazy.utils.interp_conserve = cell_means  # only its set-up uses it, which is not timed
@@ -41,7 +41,10 @@ def run_eazy(data, scratch):
     for k, curve in enumerate(curves(data)):
         table[f"F{k + 1}"] = np.nan_to_num(data["flux"][:, k] * MICROJANSKY, nan=-99)
         table[f"E{k + 1}"] = np.nan_to_num(data["error"][:, k] * MICROJANSKY, nan=-99)
-        lines += [f"{len(curve)} band{k} lambda_c", *(f"{n} {at} {value}" for n, (at, value) in enumerate(curve, 1))]
+        lines += [
+            f"{len(curve)} band{k} lambda_c",
+            *(f"{n} {at} {value}" for n, (at, value) in enumerate(curve, 1)),
+        ]
     table.write(scratch / "catalog.fits")
     (scratch / "FILTER.RES").write_text("\n".join(lines) + "\n")
     (scratch / "translate").write_text("id id\n")
@@ -52,7 +55,7 @@ def run_eazy(data, scratch):
         "PRIOR_ABZP": 23.9,
         "Z_MAX": 15.0,
     }
-    settings |= {"SYS_ERR": 0.05, "N_MIN_COLORS": 3}
+    settings |= {"SYS_ERR": 0.05, "N_MIN_COLORS": 3, "TEMPLATES_FILE": "templates/sfhz/corr_sfhz_13.param"}
     fitter = eazy.photoz.PhotoZ(
         None, str(scratch / "translate"), params=settings, load_prior=False, n_proc=-1
     )

@@ -23,6 +23,7 @@ OTHERS = (
     "catalogues",
     "science",
     "analysis",
+    "redshifts",
     "yardstick",
 )
 INPUTS = {
@@ -31,6 +32,7 @@ INPUTS = {
     "--binary-libraries": "a folder of full-size MAGPHYS .bin files, as from csed library export classic",
     "--earlier": "the Python of an environment that has csed 0.2.0",
     "--bagpipes": "the Python of an environment that has bagpipes and nautilus-sampler",
+    "--peers": "a folder with eazy/ and lephare/, each with that code's templates and a .venv",
 }
 
 

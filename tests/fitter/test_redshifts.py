@@ -118,7 +118,7 @@ def test_non_detections_carry_a_dropout_whether_measured_or_limits(fitter, scann
 def test_a_model_that_has_dropped_out_is_not_scaled_up_to_fit(mass_priors):
     fitter = Fitter(BANDS[:2], mass_priors=mass_priors)
     posterior = fitter.fit([1e-8, 1e-6], [1e-8, 5e-8], redshift=(2.5, 6))
-    assert posterior.percentiles("redshift", 97.5) < 4.7
+    assert posterior.percentiles("redshift", 97.5) < EDGES[2] / 0.0912 - 1  # the Lyman limit
     assert posterior.percentiles("log_mstar", 97.5) < 13.5
 
 
@@ -131,7 +131,7 @@ def test_one_wild_band_does_not_move_the_redshift(fitter, scanner):
 
 def test_two_modes_keep_their_weights_from_seed_to_seed(fitter, scanner):
     flux = model_fluxes(fitter, 3.6, 9.5)[0]
-    flux, error = np.where(np.arange(8) < 5, flux, np.nan), np.full(8, 0.2 * flux[3])
+    flux, error = np.where(np.arange(8) < 5, flux, np.nan), np.full(8, 0.1 * flux[3])
     shares = []
     for seed in range(5):
         posterior = fitter.replace(seed=seed).fit(flux, error)

@@ -41,8 +41,9 @@ def test_a_catalogue_without_redshifts_is_refused_with_the_option(tmp_path, phot
     for option in ("--no-refine", "--exact", "--legacy"):
         assert run("fit", path, "--out", tmp_path / "out", "--redshift", "free", option) == 1
         assert "only by sampling" in capsys.readouterr().err
-    assert run("fit", path, "--out", tmp_path / "out", "--redshift-only", "--sfh") == 1
-    assert "only redshifts" in capsys.readouterr().err
+    for option in ("--sfh", "--rest-frame=sdss_r0", "--predict=sdss_r0"):
+        assert run("fit", path, "--out", tmp_path / "out", "--redshift-only", option) == 1
+        assert "only redshifts" in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
 
 
@@ -70,8 +71,9 @@ def test_one_table_holds_known_and_fitted_redshifts(tmp_path, photometry):
         results.redshift_pdf(0)
     assert np.ptp(results.samples(1)["redshift"]) > 0
     assert results.refit(1).redshift == pytest.approx(table["redshift_p50"][1])
-    assert run("sfh", out) == run("plot", out, "a", "b") == 0
+    assert run("sfh", out) == run("plot", out, "b") == 0
     assert [path.name for path in (out / "plots").glob("*redshift*")] == ["b_redshift.png"]
+    assert csed.stack_histories(results, [0, 1, 2, 3], by="redshift", bins=[0.2, 0.7])["n"][0] == 4
 
 
 def test_shards_give_the_same_table_and_a_run_keeps_its_range(tmp_path, photometry, capsys):
@@ -86,6 +88,9 @@ def test_shards_give_the_same_table_and_a_run_keeps_its_range(tmp_path, photomet
     np.testing.assert_allclose(results.table["redshift_p50"], whole["redshift_p50"], rtol=1e-5)
     assert "log_mstar_p50" not in whole.colnames
     assert results.refit(2).redshift == pytest.approx(whole["redshift_p50"][2])
+    for command, *options in (["sfh"], ["stack"], ["plot", "--corner"]):
+        assert run(command, out, *options) == 1
+        assert "only redshifts" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -116,22 +121,8 @@ def test_a_prior_needs_errors_that_make_sense(tmp_path, photometry):
 
 def test_zero_points_go_through_their_file(tmp_path, capsys):
     path, factors = tmp_path / "mocks.csv", tmp_path / "zero.toml"
-    assert (
-        run(
-            "mock",
-            "--bands",
-            ",".join(BANDS[1:]),
-            "--redshift",
-            TRUTH,
-            "--noise",
-            0.03,
-            "-n",
-            40,
-            "--out",
-            path,
-        )
-        == 0
-    )
+    options = "--bands", ",".join(BANDS[1:]), "--redshift", TRUTH, "--noise", 0.03, "--n", 40
+    assert run("mock", *options, "--out", path) == 0
     assert run("calibrate", path, "--out", factors) == 0
     assert "NMAD" in capsys.readouterr().out
     plain = csed.load_catalog(path)

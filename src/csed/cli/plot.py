@@ -23,6 +23,7 @@ from csed.plots.style import render, save
 from csed.survey.folder import Folder
 from csed.survey.results import read_results
 lazy from csed.plots.corner import plot_corner
+lazy from csed.posterior.scanned import ONLY_REDSHIFTS
 
 Figures = Iterator[tuple[Path, Figure]]
 
@@ -94,6 +95,8 @@ def _of_files(arguments: argparse.Namespace, names: list[str] | None) -> Figures
 
 def _of_run(arguments: argparse.Namespace, names: list[str] | None) -> Figures:
     results = read_results(arguments.source, arguments.library)
+    if results.settings.get("redshift only") and (arguments.corner or names):
+        raise InputError(ONLY_REDSHIFTS)
     rows = [row for id in arguments.more for row in results.rows(id)] or range(len(results.table))
     ids = [str(id) for id in results.table["id"].tolist()]
     # Some file systems do not tell capitals from small letters.

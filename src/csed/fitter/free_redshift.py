@@ -16,7 +16,6 @@ from csed.models.sed_model import SEDModel
 from csed.models.view import View
 from csed.posterior.redshift import RedshiftDistribution
 
-MOST_WINDOWS = 3
 MAIN_MODE = 0.25  # a mode of less probability is not sampled again for want of draws
 HOPELESS = -1e20  # a logarithm of the evidence that means no model at all
 FEWEST_POSSIBLE = 1e-3  # with a smaller share of the models young enough, a redshift is ruled out
@@ -63,7 +62,7 @@ class FreeRedshift:
         self, likelihood: Any, search: Search, seed: np.random.SeedSequence
     ) -> tuple[Draws, RedshiftDistribution]:
         """Joint draws from all the modes, each in proportion to its evidence; and p(z)."""
-        modes, runs = search.distribution.modes[:MOST_WINDOWS], []
+        modes, runs = search.distribution.modes, []
         for mode, its_seed in zip(modes, seed.spawn(len(modes)), strict=True):
             window = Window.about(
                 mode, search.distribution, self.view.redshifts, search.log_prior, self._possible

@@ -13,6 +13,7 @@ from csed.photometry.catalog import Catalog
 from csed.posterior.ensemble import NO_HISTORIES, Ensemble
 from csed.posterior.posterior import Posterior
 from csed.posterior.sampled import SampledPosterior
+from csed.posterior.scanned import ONLY_REDSHIFTS
 from csed.posterior.sfh import BAND, StarFormationHistory, best_model, summarise
 from csed.posterior.summed import SummedPosterior
 from csed.posterior.times import Times
@@ -101,6 +102,8 @@ class StoredRun(Protocol):
 def stored_history(results: StoredRun, row: int, *grid: Any, **options: Any) -> StarFormationHistory:
     """The history of one row of a run: as stored, or redone from its weights with other options."""
     arrays = results.arrays
+    if results.settings.get("redshift only"):
+        raise InputError(ONLY_REDSHIFTS)
     if "sfh_universe_age" not in arrays:
         raise InputError("this run stored no histories: fit with --sfh, or use Results.refit(row).sfh()")
     age = float(arrays["sfh_universe_age"][row][0])

@@ -62,7 +62,7 @@ def stack_histories(
         Those that were not fitted are left out.
     by, bins
         A column of the table, and ascending edges in it: each bin holds its lower edge and not its upper.
-        Without `bins`, each value of the column is a group.
+        Without `bins`, each value of the column is a group. A fitted ``redshift`` counts at its median.
     normalise
         Divide each history by its stellar mass, so that the massive galaxies do not decide the mean.
     step
@@ -79,6 +79,9 @@ def stack_histories(
         raise InputError(ONLY_REDSHIFTS)
     results.check_columns("log_mstar_p50")
     table = results.table
+    if by == "redshift":  # the catalogue's would leave out, or misplace, the galaxies whose own was fitted
+        table = table.copy(copy_data=False)
+        table.replace_column(by, results.redshift)
     groups = {name: found for name, found in _groups(table, _chosen(table, rows), by, bins) if len(found)}
     if not groups:
         raise InputError("there is no fitted galaxy to stack" + " in these bins" * (bins is not None))
