@@ -16,7 +16,7 @@ PROMISE = 0.003
 def _gap(first: Posterior, second: Posterior) -> float:
     """The largest difference in any parameter's cumulative probability."""
     worst = 0.0
-    for name in first.histograms:
+    for name in first.sums.histograms:
         (centres, added), (other_centres, taken) = first.pdf(name), second.pdf(name)
         bins = np.unique(np.r_[centres, other_centres].round(6), return_inverse=True)[1]
         worst = max(worst, np.abs(np.bincount(bins, np.r_[added, -taken]).cumsum()).max())

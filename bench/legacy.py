@@ -3,6 +3,7 @@
 The Fortran's time is linear in the number of models, so it is run on a share of them and scaled up.
 """
 
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -40,8 +41,8 @@ def measure(context: Context) -> list[Figure]:
     count = CLASS_SIZE if context.full else 8
     times = {
         "both colour programs": sum(run(program, 0.1, repeats=2) for program in COLOUR_PROGRAMS),
-        "fit_sed, surv": float(np.mean([run("fit_sed", FIRST_SURV + k) for k in range(count)])),
-        "fit_sed, faint": float(np.mean([run("fit_sed", FIRST_FAINT + k) for k in range(count)])),
+        "fit_sed, surv": float(np.mean([run("fit_sed", FIRST_SURV + k, 2) for k in range(count)])),
+        "fit_sed, faint": float(np.mean([run("fit_sed", FIRST_FAINT + k) for k in range(count // 2)])),
         "csed fit --legacy, 200 galaxies": _one_command(folder),
     }
     figures += [Figure(name, value, "s") for name, value in times.items()]
@@ -89,6 +90,8 @@ def _one_command(folder: Path) -> float:
     write_observations(
         folder / "spread.dat", bands, names, redshifts, flux[rows] * dimming, error[rows] * dimming
     )
+    # The Fortran's share of the files is in the page cache, and so must these be.
+    subprocess.run(["cat", *ENVIRONMENT], cwd=folder, stdout=subprocess.DEVNULL, check=True)
     command = [CSED, "fit", "spread.dat", "--legacy", "--out", "spread"]
     return command_seconds(command, cwd=folder, env=_ENVIRONMENT)
 

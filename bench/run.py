@@ -1,7 +1,9 @@
 """Runs the benchmarks, prints each figure beside its target, and saves them with the hardware."""
 
 import argparse
+import compileall
 import importlib
+import importlib.util
 import json
 import os
 import platform
@@ -71,6 +73,8 @@ def main() -> None:
     areas, save = inputs.pop("areas") or HEADLINE, inputs.pop("save")
 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # An installation has its bytecode, and a checkout may not.
+    compileall.compile_dir(importlib.util.find_spec("csed").submodule_search_locations[0], quiet=2)
     saved: dict[str, object] = {"hardware": hardware()}
     print(saved["hardware"])
     for area in HEADLINE + OTHERS if "all" in areas else areas:

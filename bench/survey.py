@@ -48,8 +48,14 @@ def measure(context: Context) -> list[Figure]:
             figures.append(Figure(f"{name}: 0.2.0", theirs, "s"))
             figures.append(Figure(f"{name}: against 0.2.0", theirs / ours.seconds, "x", at_least=target))
         if catalog == many:
-            alone = fit(catalog, scratch, threads=1).seconds
+            one = fit(catalog, scratch, threads=1)
+            alone, slowing = one.seconds, ours.cpu_seconds / one.cpu_seconds
             figures.append(Figure(f"{name}, one thread", alone, "s"))
+            # What falls short of two is either idle time, or cores that slow each other.
+            figures.append(
+                Figure(f"{name}: cores that two threads keep busy", ours.cpu_seconds / ours.seconds, "")
+            )
+            figures.append(Figure(f"{name}: processor time of two threads against one", slowing, "x"))
             figures.append(
                 Figure(f"{name}: two threads against one", alone / ours.seconds, "x", at_least=1.9)
             )

@@ -1,75 +1,72 @@
-"""An outside yardstick: Bagpipes and csed on the same five galaxies in the same bands, on one thread.
+"""An outside yardstick: Bagpipes and csed on the same simulated galaxies, on one thread."""
 
-It needs ``pip install bagpipes nautilus-sampler``. The two codes have different models, so this compares what
-a user waits for, not two ways of doing one sum.
-"""
-
-import contextlib
-import importlib.util
-import io
+import json
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import numpy as np
-from common import BANDS, Context, Figure
+from astropy.table import Table
+from common import Context, Figure, environment
 
-from csed import Fitter, draw_mocks
+from csed import Fitter, load_catalog
 
-GALAXIES, REDSHIFT, NOISE = 5, 0.1, 0.1
-# The nearest that Bagpipes has to the library classic, without bursts.
-MODEL = {
-    "redshift": REDSHIFT,
-    "exponential": {
-        "age": (0.1, 12.0),
-        "tau": (1.0, 30.0),
-        "massformed": (7.0, 13.0),
-        "metallicity": (0.02, 2.0),
-    },
-    "dust": {
-        "type": "CF00",
-        "n": 0.7,
-        "Av": (0.0, 4.0),
-        "eta": (1.0, 5.0),
-        "umin": (0.1, 25.0),
-        "qpah": (0.5, 4.5),
-        "gamma": (0.0, 0.2),
-    },
-}
+SETS = ("noon", "quiescent", "submm", "dawn")  # the first galaxies of each, so none is picked
+QUANTITIES, LEVELS = ("log_mformed", "log_sfr"), (2.5, 16, 50, 84, 97.5)
 
 
-def _bagpipes_mass(galaxy, curves: list[str]) -> float:
-    import bagpipes
-
-    microjansky = 1e6 * np.column_stack([galaxy.flux, galaxy.error])
-    data = bagpipes.galaxy(galaxy.id, lambda _: microjansky, spectrum_exists=False, filt_list=curves)
-    fit = bagpipes.fit(data, MODEL)
-    # Lighter than its defaults of 400 points and four networks, which only favours Bagpipes.
-    fit.fit(sampler="nautilus", n_live=150, n_networks=1)
-    return float(np.median(fit.posterior.samples["stellar_mass"]))
+def _bagpipes(context: Context, posterior) -> dict:
+    galaxy = posterior.galaxy
+    used = np.flatnonzero(np.isfinite(galaxy.flux) & ~galaxy.upper_limit)
+    curves = [
+        (posterior.filters[k].wavelength.tolist(), posterior.filters[k].response.tolist()) for k in used
+    ]
+    job = {"id": galaxy.id, "redshift": galaxy.redshift, "universe_age": posterior.universe_age}
+    job |= {"flux": galaxy.flux[used].tolist(), "error": galaxy.error[used].tolist()}
+    done = subprocess.run(
+        [context.bagpipes, Path(__file__).with_name("bagpipes_fit.py")],
+        input=json.dumps(job | {"curves": curves, "levels": LEVELS}),
+        cwd=context.scratch,
+        env=environment(context.bagpipes),
+        text=True,
+        capture_output=True,
+    )
+    if done.returncode:
+        raise RuntimeError(done.stderr[-2000:])
+    return json.loads(done.stdout)
 
 
 def measure(context: Context) -> list[Figure]:
-    if not (context.full and importlib.util.find_spec("bagpipes") and importlib.util.find_spec("nautilus")):
+    if not (context.bagpipes and context.reference):
         return []
-    catalog = draw_mocks(GALAXIES, BANDS, REDSHIFT, NOISE, seed=8).catalog
-    galaxies = [catalog.galaxy(row) for row in range(GALAXIES)]
-    fitter = Fitter(catalog.filters, threads=1)
-    fitter.fit_galaxy(galaxies[0])
-    start = time.process_time()
-    ours = [fitter.fit_galaxy(galaxy).summary[0, 2] for galaxy in galaxies]
-    our_time = (time.process_time() - start) / GALAXIES
+    times, errors = {"csed": [], "Bagpipes": []}, {}
+    for name in SETS:
+        path = context.reference / "truth" / f"{name}.csv"
+        truths, catalog = Table.read(path), load_catalog(path)
+        fitter = Fitter(catalog.filters, threads=1)
+        fitter.fit_galaxy(catalog.galaxy(len(catalog) - 1))
+        for row in range(5 if context.full else 1):
+            start = time.process_time()
+            posterior = fitter.fit_galaxy(catalog.galaxy(row))
+            ours = {quantity: posterior.percentiles(quantity, LEVELS) for quantity in QUANTITIES}
+            ours["seconds"] = time.process_time() - start
+            for code, found in {"csed": ours, "Bagpipes": _bagpipes(context, posterior)}.items():
+                times[code].append(found["seconds"])
+                print(catalog.ids[row], code, found, file=sys.stderr, flush=True)
+                # A quiescent galaxy's rate is only an upper limit.
+                for quantity in QUANTITIES[:1] if name == "quiescent" else QUANTITIES:
+                    error = np.subtract(found[quantity], truths[f"true_{quantity}"][row])
+                    errors.setdefault(f"{code}, {quantity}", []).append(error)
 
-    curves = [str(context.scratch / f"{band.name}.txt") for band in catalog.filters]
-    for path, band in zip(curves, catalog.filters, strict=True):
-        np.savetxt(path, np.column_stack([band.wavelength, band.response]))
-    # Bagpipes prints as it goes, and keeps its results in the folder that it was imported in.
-    with contextlib.chdir(context.scratch), contextlib.redirect_stdout(io.StringIO()):
-        importlib.import_module("bagpipes")
-        start = time.process_time()
-        theirs = [_bagpipes_mass(galaxy, curves) for galaxy in galaxies]
-        their_time = (time.process_time() - start) / GALAXIES
-    return [
-        Figure("csed, for each galaxy", 1e3 * our_time, "ms"),
-        Figure("Bagpipes, for each galaxy", their_time, "s"),
-        Figure("speed-up", their_time / our_time, "x"),
-        Figure("largest difference in median log M*", float(np.abs(np.subtract(ours, theirs)).max()), "dex"),
-    ]
+    figures = [Figure(f"{code}, for each galaxy", np.mean(each), "s") for code, each in times.items()]
+    figures.append(Figure("speed-up", np.mean(times["Bagpipes"]) / np.mean(times["csed"]), "x"))
+    for what, each in errors.items():
+        lowest, low, median, high, highest = np.transpose(each)
+        figures += [
+            Figure(f"{what}: rms error", np.sqrt(np.mean(median**2)), "dex"),
+            Figure(f"{what}: mean 68% half-width", np.mean(high - low) / 2, "dex"),
+            Figure(f"{what}: truths in the 68% interval", float(np.sum(low * high <= 0)), f"of {len(each)}"),
+            Figure(f"{what}: in the 95% one", float(np.sum(lowest * highest <= 0)), f"of {len(each)}"),
+        ]
+    return figures
