@@ -18,7 +18,8 @@ import csed
 from csed.cli import main
 from csed.models.projection import DenseSpectra
 from csed.survey import job
-from csed.survey.executors import cores_for_each
+from csed.survey.executors import among_processes, cores_for_each
+from csed.survey.job import Job
 
 needs_mpi = pytest.mark.skipif(not (shutil.which("mpirun") or os.environ.get("CI")), reason="no mpirun")
 LOCAL_MPI = {
@@ -48,9 +49,7 @@ def test_sampled_fits_do_not_depend_on_the_route(fitter, photometry):
         assert_same(fitter.fit_catalog(few, executor=executor), expected)
 
 
-def test_the_command_shares_sampled_fits_among_processes(
-    fit, fitter, photometry, fitted, out, tmp_path, monkeypatch
-):
+def test_sampled_fits_are_shared_among_processes(fit, fitter, photometry, fitted, out, tmp_path, monkeypatch):
     few = tmp_path / "few.fits"
     photometry[18:26].write(few)
     expected = fitter.replace(refine=True).fit_catalog(few)
@@ -59,10 +58,46 @@ def test_the_command_shares_sampled_fits_among_processes(
     assert fit("--threads", "2", catalog=few, refine=True)[0] == 0
     assert len(fitted) < len(expected)
     assert_same(csed.read_results(out).table, expected)
-    # A user's script may have no __main__ guard, so from Python every fit stays in this process.
     fitted.clear()
-    fitter.replace(refine=True, threads=2).fit_catalog(few, out=tmp_path / "python")
-    assert len(fitted) == len(expected)
+    assert_same(fitter.replace(refine=True, threads=2).fit_catalog(few), expected)
+    assert len(fitted) < len(expected)
+
+
+def test_a_script_without_a_guard_runs_once(tmp_path):
+    (tmp_path / "script.py").write_text("""
+import multiprocessing
+import csed, csed.survey.executors
+from csed.mocks.table import as_table
+print("begun")
+csed.survey.executors.WORTH_PROCESSES = 2
+class Own(csed.Fitter):
+    pass
+start = multiprocessing.context.SpawnProcess.start
+multiprocessing.context.SpawnProcess.start = lambda self: (print("process"), start(self))
+bands = ["SDSS_g", "SDSS_r", "SDSS_i"]
+table = as_table(csed.draw_mocks(4, bands, 0.1, 0.1))
+shared, alone = (kind(bands, threads=2).fit_catalog(table) for kind in (csed.Fitter, Own))
+print(shared.as_array().tobytes() == alone.as_array().tobytes())
+""")
+    done = subprocess.run(
+        [sys.executable, tmp_path / "script.py"], capture_output=True, text=True, timeout=120
+    )
+    assert done.stdout.split() == ["begun", "process", "True"], done.stderr
+
+
+@pytest.mark.parametrize(
+    ("threads", "galaxies", "shares"),
+    [
+        (2, 199, [2]),
+        (2, 200, [1, 1]),
+        (7, 10**4, [1, 2, 2, 2]),
+        (64, 10**4, [1, *[3] * 21]),
+        (64, 200, [32, 32]),
+    ],
+)
+def test_threads_are_shared_evenly_among_processes(fitter, threads, galaxies, shares):
+    with among_processes(Job(fitter.replace(refine=True, threads=threads)), galaxies) as (job, pool):
+        assert [job.fitter.threads, *([pool.threads] * pool.size if pool else [])] == shares
 
 
 def test_processes_end_with_a_parent_that_is_killed():

@@ -1,15 +1,19 @@
 """Where batches run: on this process's threads, in further processes, in any executor, or on MPI ranks."""
 
+import math
 import multiprocessing
 import os
 import pickle
 import signal
+import sys
 import threading
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from multiprocessing.context import SpawnContext, SpawnProcess
+from types import ModuleType
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -21,8 +25,9 @@ from csed.survey.batches import Slot
 from csed.survey.job import Job, Part, Worker
 from csed.threads import thread_count, usable_cores
 
-MAX_PROCESSES = 4  # each holds its own band fluxes
-WORTH_PROCESSES = 200  # galaxies; with fewer, starting them takes as long as they save
+FEW_PROCESSES = 4  # the most when redshifts are fitted, for which each holds large tables
+THREADS_IN_PROCESS = 3  # beyond those few. A fifth of a fit is Python, so more would mostly wait
+WORTH_PROCESSES = 200  # galaxies; with fewer, starting a second one takes as long as it saves
 
 _kept = threading.local()
 _opening = threading.Lock()  # the first thread opens a shipped library, and the others share it
@@ -81,21 +86,47 @@ def among_processes(job: Job, galaxies: int) -> Iterator[tuple[Job, Pool | None]
 
     A sampled fit ends in many small NumPy calls, between which the threads of one process take turns.
     """
-    fitter = job.fitter
-    if not (fitter.refine and fitter.threads > 1 and galaxies >= WORTH_PROCESSES):
+    fitter, threads = job.fitter, job.fitter.threads
+    if not (fitter.refine and threads > 1 and galaxies >= WORTH_PROCESSES and _can_be_sent(job)):
         yield job, None
         return
-    with process_pool(fitter.threads) as pool:
-        yield replace(job, fitter=fitter.replace(threads=fitter.threads - pool.size * pool.threads)), pool
+    processes = FEW_PROCESSES if fitter.redshift else max(FEW_PROCESSES, threads / THREADS_IN_PROCESS)
+    each = math.ceil(threads / min(processes, 2 * galaxies // WORTH_PROCESSES))
+    with process_pool(threads, each) as pool:
+        yield replace(job, fitter=fitter.replace(threads=threads - pool.size * each)), pool
+
+
+def _can_be_sent(job: Job) -> bool:
+    """Whether this process may start others, and they can rebuild the job without the user's script."""
+    try:
+        pickled = pickle.dumps(job)
+    except AttributeError, TypeError, pickle.PicklingError:
+        return False
+    is_python = sys.executable and not getattr(sys, "frozen", False)
+    return bool(is_python) and b"__main__" not in pickled and not multiprocessing.current_process().daemon
+
+
+class _Process(SpawnProcess):
+    """Starts without the main module. It would import that again, and so rerun a script that has no guard."""
+
+    def start(self) -> None:
+        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            super().start()
+        finally:
+            sys.modules["__main__"] = main
+
+
+class _Context(SpawnContext):
+    Process = _Process
 
 
 @contextmanager
-def process_pool(threads: int) -> Iterator[Pool]:
-    """A few processes, each with an equal share of `threads`. One share is left for this process."""
-    processes = min(threads, MAX_PROCESSES)
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(processes - 1, context, _follow_parent) as executor:
-        yield Pool(executor, processes - 1, threads // processes, with_local=True)
+def process_pool(threads: int, each: int = 1) -> Iterator[Pool]:
+    """Processes with `each` of the `threads`. Up to as many are left for this one."""
+    others = (threads - 1) // each
+    with ProcessPoolExecutor(others, _Context(), _follow_parent) as executor:
+        yield Pool(executor, others, each, with_local=True)
 
 
 def _follow_parent() -> None:

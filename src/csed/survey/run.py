@@ -95,6 +95,8 @@ def fit_catalog(
     folder = None if out is None else Folder(out)
     if folder and (stored := folder.begun(overwrite)):
         fitter = earlier.own_fitter(folder, stored, fitter)
+    # A user's own products may rely on this process, such as to collect what they see.
+    spawn = executor is None and not products
     products = [*products, *stored_products(fitter, sfh, keep_weights, samples)]
     if folder is None and any(product.fields for product in products):
         raise InputError("what is not in the table needs a folder to be stored in: give out=")
@@ -116,7 +118,9 @@ def fit_catalog(
 
     summary: Summary | None
     if folder is None:
-        with _fitting(job, catalog, WHOLE.rows(catalog.redshift), pool, 0 if progress else None) as parts:
+        with _fitting(
+            job, catalog, WHOLE.rows(catalog.redshift), pool, spawn, 0 if progress else None
+        ) as parts:
             whole = list(parts)
         records = np.concatenate([job.layout.records([]), *(part.records for part in whole)])
         records = records[np.argsort(np.concatenate([np.empty(0, int), *(part.rows for part in whole)]))]
@@ -124,7 +128,9 @@ def fit_catalog(
         summary.add(records)
         table = as_table(job.layout, metadata(fitter, catalog), records)
     else:
-        summary = fit_into(folder, job, catalog, pool=pool, overwrite=overwrite, progress=progress)
+        summary = fit_into(
+            folder, job, catalog, pool=pool, spawn=spawn, overwrite=overwrite, progress=progress
+        )
         table = read_table(folder.table)
     if summary and (alarm := summary.alarm()):
         warnings.warn(alarm, CsedWarning, stacklevel=3)
@@ -158,7 +164,6 @@ def fit_into(
     """Fit what a folder lacks of a catalogue, or of one shard. A whole run then writes the results.
 
     Returns None if the folder already had them. `spawn` allows processes of its own in place of a `pool`.
-    They import the main module again, so a script needs a ``__main__`` guard for it.
     """
     inputs = Inputs.of(job, catalog)
     with folder.run(inputs, job.files(catalog.ids.tolist()), shard, overwrite) as stored:
@@ -186,8 +191,7 @@ def fit_into(
             folder.sign(inputs.version)
         if saved and progress:
             say(f"Going on from {done:,} of {len(rows):,} galaxies")
-        workers = among_processes(job, len(left)) if spawn else nullcontext((job, pool))
-        with workers as (job, pool), _fitting(job, catalog, left, pool, done if progress else None) as parts:
+        with _fitting(job, catalog, left, pool, spawn, done if progress else None) as parts:
             checkpoints.keep(counted(parts), shard)
         if shard == WHOLE:
             merge(folder, stored)
@@ -196,9 +200,10 @@ def fit_into(
 
 @contextmanager
 def _fitting(
-    job: Job, catalog: Catalog, rows: Ints, pool: Pool | None, done: int | None
+    job: Job, catalog: Catalog, rows: Ints, pool: Pool | None, spawn: bool, done: int | None
 ) -> Iterator[Iterator[Part]]:
     """The results for these rows as they come, with progress counted from `done` unless that is None."""
-    largest = BATCH_FOR_THREAD * (job.fitter.threads if pool is None else pool.threads)
-    with open_slots(job, pool) as slots, closing(fit_batches(catalog, rows, slots, largest)) as parts:
-        yield parts if done is None else with_progress(parts, done, done + len(rows))
+    with among_processes(job, len(rows)) if spawn else nullcontext((job, pool)) as (job, pool):
+        largest = BATCH_FOR_THREAD * (job.fitter.threads if pool is None else pool.threads)
+        with open_slots(job, pool) as slots, closing(fit_batches(catalog, rows, slots, largest)) as parts:
+            yield parts if done is None else with_progress(parts, done, done + len(rows))
