@@ -33,6 +33,7 @@ include "_kernel/row.pxi"
 include "_kernel/sums.pxi"
 include "_kernel/starlight.pxi"
 include "_kernel/arrays.pxi"
+include "_kernel/spectra.pxi"
 
 instruction_set = INSTRUCTION_SET.decode()
 has_openmp = HAS_OPENMP

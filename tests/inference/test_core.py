@@ -213,6 +213,18 @@ def test_a_forked_child_of_a_threaded_fit_does_not_hang(diffuse):
         np.testing.assert_array_equal(child.get(timeout=60), expected)
 
 
+@pytest.mark.parametrize("columns", [1, 2])
+def test_spectra_are_integrated_alike_in_any_company(columns):
+    random = np.random.default_rng(columns)
+    spectra = random.random((71, 53, columns), np.float32)
+    spans = np.sort(random.integers(0, 54, (13, 3, 2)), axis=-1).astype(np.intc)
+    inside = (spans[..., :1] <= np.arange(53)) & (np.arange(53) < spans[..., 1:])
+    weights = random.random(inside.shape, np.float32) * inside
+    flux = core.integrate_spectra(weights, spectra, spans)
+    np.testing.assert_allclose(flux, weights.astype(float) @ spectra[..., 0].T, rtol=2e-6)
+    assert np.array_equal(core.integrate_spectra(weights[7:8], spectra[5:], spans[7:8]), flux[7:8, :, 5:])
+
+
 @given(seed=st.integers(0, 2**32), window=st.sampled_from([0.0, 0.15, float(np.float32(0.15)), 0.2, 2.0]))
 def test_partners_are_exactly_those_within_the_window(seed, window):
     rng = np.random.default_rng(seed)

@@ -187,6 +187,17 @@ def test_results_do_not_depend_on_threads(classic, monkeypatch):
     assert written[0] == written[1]
 
 
+def test_results_do_not_depend_on_the_passes_over_the_files(classic, monkeypatch):
+    written = []
+    for out, size, stragglers in (("one", 10**9, 16), ("many", 1, 1)):
+        monkeypatch.setattr("csed.io.magphys.binary_library._BATCH_BYTES", size)
+        monkeypatch.setattr("csed.io.magphys.binary_library._STRAGGLERS", stragglers)
+        assert main(["fit", "--legacy", "--out", out]) == 0
+        written.append({path.name: path.read_bytes() for path in Path(out).glob("*.fit")})
+    assert len(written[0]) > 1
+    assert written[0] == written[1]
+
+
 def test_fit_sed_loads_no_heavy_package(classic):
     code = (
         "import sys; from csed.cli.magphys import fit_sed; assert fit_sed() == 0;"

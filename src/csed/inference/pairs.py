@@ -78,13 +78,15 @@ class PairSums:
 def partner_ranges(star_fmu: Floats, sorted_dust_fmu: Floats, window: float) -> Ints:
     """For each stellar model, the first and one past the last dust model with ``|difference| <= window``."""
     levels, starts = np.unique(sorted_dust_fmu, return_index=True)
+    # MAGPHYS's four decimals leave few distinct values, and a search is quickest in ascending order.
+    star_fmu, places = np.unique(star_fmu, return_inverse=True)
     first = np.searchsorted(levels, star_fmu - window - 1e-12)
     last = np.searchsorted(levels, star_fmu + window + 1e-12, side="right")
     # Rounding decides a pair that is exactly a window apart, so test the ends as the definition does.
     first += np.abs(star_fmu - levels[np.minimum(first, len(levels) - 1)]) > window
     last -= np.abs(star_fmu - levels[last - 1]) > window
     ends = np.clip(np.column_stack([first, last]), 0, len(levels))
-    return np.append(starts, len(sorted_dust_fmu))[ends].astype(np.int32)
+    return np.append(starts, len(sorted_dust_fmu))[ends].astype(np.int32).take(places, 0)
 
 
 def _by_fmu(models: Models, fmu: str, conventions: Conventions) -> Ints:

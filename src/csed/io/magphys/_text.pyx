@@ -59,11 +59,12 @@ cdef inline const unsigned char* read_number(const unsigned char* p, double* val
     return p
 
 
-def parse(bytes text not None):
+def parse(const unsigned char[::1] text not None):
     """The numbers in `text`, and how many of them each line has. A line that starts with # has none."""
-    cdef const unsigned char* start = text
-    cdef const unsigned char* p = start
-    cdef const unsigned char* end = start + len(text)
+    if not len(text) or text[len(text) - 1] > c' ':
+        text = bytes(text) + b" "  # so that every word ends
+    cdef const unsigned char* p = &text[0]
+    cdef const unsigned char* end = p + len(text)
     cdef const unsigned char* after
     cdef Py_ssize_t n = 0, line = 0
     # Pages that are never written to are never allocated.
@@ -71,7 +72,9 @@ def parse(bytes text not None):
     cdef double[::1] number = numbers
     cdef int[::1] count = counts
     while p < end:
-        if p[0] <= c' ':
+        if p[0] == c' ':
+            p += 1
+        elif p[0] < c' ':
             line, p = line + (p[0] == c'\n'), p + 1
         elif p[0] == c'#' and count[line] == 0:
             while p < end and p[0] != c'\n':
@@ -82,7 +85,7 @@ def parse(bytes text not None):
                 after = p
                 while after[0] > c' ':
                     after += 1
-                word = text[p - start : after - start]
+                word = p[: after - p]
                 try:
                     number[n] = float(word) if word.strip(b"*") else NAN
                 except ValueError:

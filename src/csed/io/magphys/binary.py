@@ -5,7 +5,7 @@ The files run to gigabytes, so nothing is mapped or held but the parameters and 
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -112,8 +112,8 @@ class BinaryFile:
             for place in self._walk():
                 places.append(place)
                 # The spectra are wanted next, and small reads far apart would defeat the system's read-ahead.
-                while requested < place[1] + 16 * _READ_AHEAD and hasattr(os, "posix_fadvise"):
-                    os.posix_fadvise(file, requested, _READ_AHEAD, os.POSIX_FADV_WILLNEED)
+                while requested < place[1] + 16 * _READ_AHEAD:
+                    _read_ahead(file, requested)
                     requested += _READ_AHEAD
         return places
 
@@ -179,6 +179,15 @@ class BinaryFile:
         fields = {name: float(column[0]) for name, column in self._table([(start, end, head)]).items()}
         spectra = self._floats(end - self._spectra_to_end, self.lengths[self.columns], self.columns)
         return Model(fields, spectra, None if self.is_dust else self._history(start, end))
+
+
+def _read_ahead(file: int, start: int) -> None:
+    """Have the system fetch a stretch of a file. Asking takes time even if it is in memory, so look first."""
+    if hasattr(os, "posix_fadvise"):
+        with suppress(AttributeError, OSError):
+            os.preadv(file, [bytearray(1)], start + _READ_AHEAD - 1, os.RWF_NOWAIT)
+            return
+        os.posix_fadvise(file, start, _READ_AHEAD, os.POSIX_FADV_WILLNEED)
 
 
 def open_binary(path: Path) -> BinaryFile:

@@ -1,10 +1,12 @@
 """Three ``.bin`` files as a `Library`."""
 
+import math
 import os
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
+from itertools import batched, compress
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +26,8 @@ from csed.models.projection import Integrator, checked_projector, lattice_projec
 from csed.photometry.bands import Filter
 
 ENVIRONMENT = ("OPTILIB", "OPTILIBIS", "IRLIB")
-_BATCH_BYTES = 250_000_000  # of band fluxes. Two batches are held.
+_BATCH_BYTES = 400_000_000  # of band fluxes, for the stars and again for the dust
+_STRAGGLERS = 16  # redshifts that are kept from the last pass, for the threads that have yet to ask for them
 
 
 def check_pair(first: BinaryFile, second: BinaryFile) -> None:
@@ -121,16 +124,8 @@ class BinaryLibrary:
             _Passes(Integrator(StreamedSpectra(files), files[0].is_dust, filters, conventions, threads), self)
             for files in (self.files[:2], self.files[2:])
         )
-        mass = self._stellar_table["mstar"]
-        at = lru_cache(1)(
-            checked_projector(
-                self.emission,
-                filters,
-                conventions,
-                lambda bands, redshift: (stars.at(bands, redshift) / mass).astype(np.float32),
-                lambda bands, redshift: dust.at(bands, redshift).astype(np.float32),
-            )
-        )
+        per_mass = partial(stars.at, factor=1 / self._stellar_table["mstar"])
+        at = lru_cache(1)(checked_projector(self.emission, filters, conventions, per_mass, dust.at))
         return lambda redshift: at(zlibs.as_listed(redshift))
 
 
@@ -142,21 +137,30 @@ class _Passes:
     """Integrates spectra at many of a library's `redshifts` in each pass over the files."""
 
     def __init__(self, integrator: Integrator, library: BinaryLibrary) -> None:
-        self.integrator, self.lock = integrator, threading.Lock()
+        self.integrator, self.lock, redshifts = integrator, threading.Lock(), library.redshifts
         models = max(len(library.emission.stars), len(library.emission.dust))
         # Small libraries are limited by the weights instead: a float64 for each band and wavelength.
         row = 4 * models + 8 * len(integrator.spectra.wavelength)
-        size = max(_BATCH_BYTES // (row * len(integrator.filters)), 1)
-        batches = (library.redshifts[k : k + size] for k in range(0, len(library.redshifts), size))
-        self.batches = {redshift: batch for batch in batches for redshift in batch}
-        self.held: dict[tuple[float, ...], tuple[Bools, Floats]] = {}
+        most = max(_BATCH_BYTES // (row * max(self._bands(redshifts).sum(), 1)), 1)
+        size = math.ceil(len(redshifts) / math.ceil(len(redshifts) / most))
+        self.batches = {z: batch for batch in batched(redshifts, size, strict=False) for z in batch}
+        self.held: dict[float, tuple[Bools, Floats]] = {}
 
-    def at(self, wanted: Bools, redshift: float) -> Floats:
-        batch = self.batches.get(redshift, (redshift,))
+    def _bands(self, redshifts: Sequence[float]) -> Bools:
+        return self.integrator.sees(redshifts[0]) | self.integrator.sees(redshifts[-1])
+
+    def at(self, wanted: Bools, redshift: float, factor: Floats | float = 1) -> Floats:
         with self.lock:
-            if batch not in self.held:
-                self.held = dict(list(self.held.items())[-1:])
-                bands = self.integrator.sees(batch[0]) | self.integrator.sees(batch[-1])
-                self.held[batch] = bands, self.integrator.fluxes(bands, np.array(batch))
-            bands, fluxes = self.held[batch]
-        return lbr.flux_as_printed(fluxes[batch.index(redshift), wanted[bands]])
+            if redshift not in self.held:
+                last = list(self.held)[-_STRAGGLERS:]
+                self.held = {z: (self.held[z][0], self.held[z][1].copy()) for z in last}
+                batch = self.batches.get(redshift, (redshift,))
+                bands = self._bands(batch)
+                fluxes = self.integrator.fluxes(bands, np.array(batch))
+                self.held |= {z: (bands, flux) for z, flux in zip(batch, fluxes, strict=True)}
+            bands, flux = self.held[redshift]
+        printed = np.empty((np.count_nonzero(wanted), flux.shape[1]), np.float32)
+        # One band at a time stays in the processor's cache.
+        for row, band in zip(printed, compress(flux, wanted[bands]), strict=True):
+            np.multiply(lbr.flux_as_printed(band), factor, out=row)
+        return printed

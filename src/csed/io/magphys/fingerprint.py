@@ -1,10 +1,11 @@
 """Telling whether a library's files have changed."""
 
-import hashlib
 import math
-import zlib
 from collections.abc import Iterable
 from pathlib import Path
+lazy import hashlib
+
+lazy from zlib_ng.zlib_ng import crc32  # zlib's own takes longer than reading the files
 
 _BLOCK, _BUDGET = 1 << 16, 1 << 26  # bytes
 
@@ -27,9 +28,9 @@ def fingerprint(paths: Iterable[Path], *, whole: bool = False) -> str:
 
 
 def _checksum(paths: Iterable[Path]) -> int:
-    checksum = 0
+    checksum, block = 0, memoryview(bytearray(4 * _BLOCK))
     for path in paths:
-        with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                checksum = zlib.crc32(block, checksum)
+        with path.open("rb", buffering=0) as file:
+            while size := file.readinto(block):
+                checksum = crc32(block[:size], checksum)
     return checksum

@@ -100,17 +100,20 @@ DUST = {
 
 
 def _magnitudes(flux: Floats) -> Floats:
+    ratio = np.multiply(np.maximum(flux, 0), 1 / ZERO_POINT, dtype=float)
     with np.errstate(divide="ignore"):
-        return -2.5 * np.log10(np.maximum(flux, 0, dtype=float) / ZERO_POINT)
+        return np.multiply(np.log10(ratio, out=ratio), -2.5, out=ratio)
 
 
 def _flux(magnitudes: Floats) -> Floats:
-    return np.exp(np.multiply(magnitudes, -0.4 * np.log(10), order="C")) * ZERO_POINT
+    flux = np.multiply(magnitudes, -0.4 * np.log(10), order="C")
+    return np.multiply(np.exp(flux, out=flux), ZERO_POINT, out=flux)
 
 
 def flux_as_printed(flux: Floats) -> Floats:
     """Band fluxes with the precision that a magnitude of four decimals gives them."""
-    return _flux(_magnitudes(flux).round(4))
+    magnitudes = _magnitudes(flux)
+    return _flux(magnitudes.round(4, magnitudes))
 
 
 def write_lbr(
@@ -173,7 +176,7 @@ def read_lbr(
         raise InputError(f"{path} is a {kind} library: make it again with the {layout.version.name} programs")
     sees = _bands_in(path, names, layout, filters, redshift)
 
-    content = path.read_bytes()
+    content = np.fromfile(path, np.uint8).data  # NumPy asks for large pages, which halves the time
     numbers, counts = text.parse(content, path)
     width = len(layout.columns) + len(names)
     if (wrong := np.flatnonzero((counts != width) & (counts != 0))).size:
@@ -181,7 +184,7 @@ def read_lbr(
         raise InputError(
             f"{path} is truncated or damaged: line {line + 1} has {counts[line]} of {width} numbers"
         )
-    if not content.endswith(b"\n") or not numbers.size:
+    if content[-1:] != b"\n" or not numbers.size:
         raise InputError(f"{path} is truncated, or has no models")
     parameters, magnitudes = np.split(numbers.reshape(-1, width).T, [len(layout.columns)])
 

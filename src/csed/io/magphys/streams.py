@@ -2,18 +2,17 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+lazy from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from csed.arrays import Floats, Ints
+from csed.compiled import core
 from csed.errors import InputError
 from csed.io.magphys.binary import BinaryFile
 
-_MODELS_PER_READ = 96
-# Neighbouring redshifts cover nearly the same wavelengths, so a few of them make one matrix product.
-_REDSHIFTS_PER_PRODUCT = 16
+_MODELS_PER_READ = 64
 
 
 def locate(files: Sequence[BinaryFile], index: int) -> tuple[BinaryFile, int]:
@@ -46,8 +45,11 @@ class StreamedSpectra:
     def project(self, weights: Floats, redshifts: Floats, threads: int) -> Floats:
         """See `Spectra.project`. This is one pass over the files."""
         flux = np.zeros((*weights.shape[:2], sum(map(len, self.files))), np.float32)
-        used = _span(weights)
-        products = list(_products(weights[..., used]))
+        if not weights.any():
+            return flux
+        used = slice(*_spans(weights.any(axis=(0, 1))).tolist())
+        weights = np.ascontiguousarray(weights[..., used], np.float32)
+        spans = _spans(weights)
 
         def integrate(file: BinaryFile, offsets: list[int], first: int) -> None:
             block = np.empty((len(offsets), used.stop - used.start, file.columns), "<f4")
@@ -55,14 +57,12 @@ class StreamedSpectra:
                 for row, offset in zip(block, offsets, strict=True):
                     if os.preadv(descriptor, [row], offset + 4 * file.columns * used.start) < row.nbytes:
                         raise InputError(f"{file.path} was cut short while it was being read")
-            spectra, part = np.ascontiguousarray(block[..., 0]), flux[..., first : first + len(offsets)]
-            for rows, band, span, matrix in products:
-                part[rows, band] = matrix @ spectra[:, span].T
+            part = flux[..., first : first + len(offsets)] = core.integrate_spectra(weights, block, spans)
             if not np.isfinite(part).all():
                 raise InputError(f"{file.path} is damaged: it has spectra that are not finite")
 
         reads, first = [], 0
-        for file in self.files if products else ():
+        for file in self.files:
             for start in range(0, len(file), _MODELS_PER_READ):
                 reads.append((file, file.spectra_offsets[start : start + _MODELS_PER_READ], first + start))
             first += len(file)
@@ -73,20 +73,11 @@ class StreamedSpectra:
         return flux
 
 
-def _span(weights: Floats) -> slice:
-    """The range of wavelengths, along the last axis, outside which all weights are zero."""
-    places = np.flatnonzero(weights.any(axis=tuple(range(weights.ndim - 1))))
-    return slice(int(places[0]), int(places[-1]) + 1) if places.size else slice(0, 0)
-
-
-def _products(weights: Floats) -> Iterator[tuple[slice, int, slice, Floats]]:
-    """The blocks of `weights` that are not zero: their redshifts, band, wavelengths and values."""
-    for start in range(0, len(weights), _REDSHIFTS_PER_PRODUCT):
-        rows = slice(start, start + _REDSHIFTS_PER_PRODUCT)
-        for band in range(weights.shape[1]):
-            span = _span(weights[rows, band])
-            if span.stop:
-                yield rows, band, span, weights[rows, band, span].astype(np.float32)
+def _spans(weights: Floats) -> Ints:
+    """For each row, the first place that is not zero and one past the last. Without any, the reverse."""
+    used = weights != 0
+    spans = np.stack([used.argmax(-1), used.shape[-1] - used[..., ::-1].argmax(-1)], -1)
+    return np.where(used.any(-1, keepdims=True), spans, spans[..., ::-1]).astype(np.intc)
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,7 +38,7 @@ def as_printed(values: Floats, descriptor: str) -> Floats:
     return _text.parse(render(values[:, None], descriptor))[0].copy() if len(values) else values
 
 
-def parse(text: bytes, path: Path) -> tuple[Floats, Ints]:
+def parse(text: bytes | memoryview, path: Path) -> tuple[Floats, Ints]:
     """The numbers in the contents of `path`, and how many of them are on each line."""
     try:
         return _text.parse(text)
