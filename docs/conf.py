@@ -20,7 +20,9 @@ default_role = "py:obj"
 autodoc_default_options = {"members": True}
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"  # the docstrings say what each argument may be
-napoleon_use_ivar = True
+# One entry of a docstring may describe several names.
+napoleon_use_param = napoleon_attr_annotations = False
+napoleon_custom_sections = [("Attributes", "params_style")]
 
 
 def name_source_folders(app: Sphinx, page: str, source: list[str]) -> None:

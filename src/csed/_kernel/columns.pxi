@@ -84,7 +84,7 @@ cdef void fill_cell(Fit* fit, int cell, int* records, int stop, float* box) noex
     cdef size_t n_fields = fit.n_fields
     cdef vf low, high
     cdef vf tile[LANES]
-    cdef float* vector
+    cdef float* vector = NULL
     # The padding copies its neighbour, but gets a rank that is nobody's partner.
     for slot in range(stop, whole_vectors(stop)):
         records[slot] = records[stop - 1]

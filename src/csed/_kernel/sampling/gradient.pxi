@@ -27,7 +27,7 @@ cdef class GalaxyTarget(Target):
     cdef int evaluate(self, Blocks points, Blocks log_likelihood, Blocks gradient) except -1 nogil:
         cdef int block, size = self.size
         cdef vf* x
-        cdef vf place, near = splat(0), side, beyond, found, pace, slope
+        cdef vf place = splat(0), near = place, side = place, beyond = place, pace = place, found, slope
         for block in range(points.count):
             x = points.at + block * size
             if self.model.lattice:

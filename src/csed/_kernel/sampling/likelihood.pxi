@@ -115,7 +115,7 @@ cdef class Likelihood:
         """By least squares, reweighted as the t and the limits ask. `width` is about its error, in the logarithm."""
         cdef int k, round
         cdef Band* band = self.band
-        cdef vf weight, signal, residual, power, match, least, scale = splat(0)
+        cdef vf weight, signal, residual, power, match, least = splat(0), scale = splat(0)
         for round in range(self.rounds):
             power, match = splat(1e-30), splat(0)
             for k in range(self.count):
