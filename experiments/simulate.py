@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from functools import cache
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import matplotlib
@@ -134,12 +134,16 @@ def _stellar_truth(snapshot: Snapshot) -> dict[str, Any]:
     }
 
 
+def import_bagpipes() -> ModuleType:
+    """Importing it prints notes and restyles matplotlib."""
+    with redirect_stdout(sys.stderr), matplotlib.rc_context():
+        import bagpipes
+    return bagpipes
+
+
 @cache
 def _bagpipes() -> SimpleNamespace:
-    # Importing Bagpipes prints notes and restyles matplotlib.
-    with redirect_stdout(sys.stderr), matplotlib.rc_context():
-        from bagpipes import config, models
-
+    config, models = import_bagpipes().config, import_bagpipes().models
     return SimpleNamespace(
         config=config,
         stars=models.stellar(WAVELENGTH),

@@ -1,5 +1,7 @@
 """The arithmetic of a stack, and draws from the prior."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import ndtr, ndtri
@@ -32,6 +34,16 @@ def test_the_spread_is_the_true_one_where_the_estimates_scatter_otherwise(spread
     found = stack_of(spread, noise)
     assert found["spread_p50"] == pytest.approx(spread, abs=0.03)
     assert abs(found["scatter"] - spread) > 0.08
+
+
+def test_a_few_passive_galaxies_beside_a_narrow_sequence_count_in_the_spread():
+    """Each has a slight chance of being dusty instead, so a normal distribution would disown them."""
+    stack, prior = Stack(EDGES, False), normal(-10.5, 1.5)
+    active, passive = normal(-9.3, 0.15), normal(-12, 0.3)
+    doubtful = replace(passive, cells=0.995 * passive.cells + 0.005 * active.cells)
+    for galaxy in [active] * 140 + [doubtful] * 10:
+        stack.add(galaxy, prior, 1e10)
+    assert stack.columns()["spread_p50"][0] == pytest.approx(np.std([-9.3] * 140 + [-12] * 10), abs=0.1)
 
 
 def test_data_that_say_nothing_leave_the_spread_open():

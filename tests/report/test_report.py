@@ -1,5 +1,6 @@
 """The report, as a browser shows it. Without Chromium, only its text is tested."""
 
+import os
 import re
 import shutil
 from dataclasses import replace
@@ -44,7 +45,7 @@ def report(results):
 @pytest.fixture(scope="module")
 def browser():
     if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 
