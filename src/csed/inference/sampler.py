@@ -44,7 +44,7 @@ class Effort:
     def usual(cls, has_gradient: bool) -> Effort:
         """What gives medians to about a tenth of their 68% half-width."""
         if has_gradient:
-            return cls(128, (2, 0.7, 20), (6, 2.0, 60), 0.75, 1.6, 20)
+            return cls(64, (8, 1.6, 48), (16, 4.0, 120), 0.7, 1.05, 20)
         return cls(256, (4, 1.0, 48), (4, 1.5, 100), 0.35)
 
     def times(self, factor: int) -> Effort:
