@@ -10,7 +10,11 @@ import pytest
 from csed.compiled import core, instruction_sets
 
 CHOSEN = {
-    "pairs": ["inference/test_core.py", "-k", "odd_libraries or collapses or any_company or (millions and ssssbbddd)"],
+    "pairs": [
+        "inference/test_core.py",
+        "-k",
+        "odd_libraries or collapses or any_company or (millions and ssssbbddd)",
+    ],
     "sampler": [
         *("inference/test_sampler.py", "inference/test_likelihood.py"),
         *("models/test_compiled.py", "models/test_released_general.py"),
