@@ -7,7 +7,7 @@ from survey import fit
 
 from csed import top_hat
 
-BANDS, FOR_BANDS = 20, 100  # the fewer, and how many galaxies have them
+BANDS, FOR_BANDS = 20, 40  # the fewer, and how many galaxies have them
 METHODS = {"general": (), "plain sum": ("--no-refine",)}
 
 
@@ -23,7 +23,7 @@ def _narrow_bands(count: int, context: Context):
 
 
 def measure(context: Context) -> list[Figure]:
-    size = 3_000 if context.full else 300
+    size = 3_000 if context.full else 100
     jobs = {
         "galaxies": {
             count: [

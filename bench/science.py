@@ -23,7 +23,7 @@ def measure(context: Context) -> list[Figure]:
     figures = []
     # The work on each galaxy alone: starting the program would only make the share smaller.
     for name in CLASSES:
-        rows = np.flatnonzero(np.strings.startswith(catalog.ids, name))
+        rows = np.flatnonzero(np.strings.startswith(catalog.ids, name))[:: 1 if context.full else 8]
         plain, with_histories = np.sum(
             [[seconds(partial(job.fit, catalog, row, 1)) for job in jobs] for row in rows], axis=0
         )

@@ -219,7 +219,8 @@ class Fitter:
         catalog = Catalog.from_measurements(
             "", given, flux, error, self.filters, self._rules, distance, upper_limit, magnification
         )
-        return self._fit(replace(catalog, needs_redshift=not search).galaxy(0), search, self.threads)
+        catalog = replace(catalog, needs_redshift=False) if search else catalog
+        return self._fit(catalog.galaxy(0), search, self.threads)
 
     def fit_galaxy(self, galaxy: Galaxy, threads: int | None = None) -> Posterior:
         """Fit photometry that is already clean. Several threads may call this at once."""

@@ -171,7 +171,10 @@ class Catalog:
     @property
     def magnifications(self) -> Floats:
         """That of every row."""
-        return np.broadcast_to(1.0, len(self)) if self.magnification is None else self.magnification
+        return np.broadcast_to(self._magnified(slice(None)), len(self))
+
+    def _magnified(self, rows: int | slice) -> Any:
+        return np.float64(1) if self.magnification is None else self.magnification[rows]
 
     @property
     def notes(self) -> list[str]:
@@ -201,7 +204,7 @@ class Catalog:
             self.readings[row] == Reading.LIMIT.value,
             None if math.isnan(distance) else distance,
             (0.0, 0.0) if self.redshift_error is None else tuple(self.redshift_error[row].tolist()),
-            magnification=float(self.magnifications[row]),
+            magnification=float(self._magnified(row)),
             floors=self.rules.floors(band.name for band in self.filters),
         )
 
@@ -213,7 +216,7 @@ class Catalog:
     def _faults(self, rows: int | slice) -> list[Any]:
         """Whether the rows have each of `_PROBLEMS`."""
         redshift, flux, readings = self.redshift[rows], self.flux[rows], self.readings[rows]
-        magnification = self.magnifications[rows]
+        magnification = self._magnified(rows)
         return [
             self.needs_redshift & ~(redshift >= MIN_REDSHIFT),
             self.needs_redshift & (redshift > MAX_REDSHIFT),

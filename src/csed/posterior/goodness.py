@@ -22,8 +22,9 @@ def chi2_terms(signal_to_noise: Floats) -> tuple[float, float]:
     freedom = max(FREEDOM_PER_BAND * len(fitted) - FREEDOM_LOST, 1.0)
     # A few precise bands among poor ones are easier to match than all of them equally precise.
     power = fitted**2
-    evenness = power.mean() ** 2 / (power**2).mean() if power.any() else 0.0
-    return _chi2_99(freedom), MISMATCH * freedom * float(power.sum() * evenness**2)
+    total = power.sum()
+    evenness = total**2 / (len(power) * (power @ power)) if total else 0.0
+    return _chi2_99(freedom), MISMATCH * freedom * float(total * evenness**2)
 
 
 def chi2_limit(signal_to_noise: Floats, coarseness: float = 1.0) -> float:
