@@ -26,7 +26,7 @@ MEANS, WIDTHS = np.arange(-15, -7, 0.05), np.geomspace(0.02, 3, 60)
 BAND = (16, 50, 84)
 # A free shape must gain so much in log likelihood. For a normal population it gains a few by chance.
 FAR_BETTER = 8.0
-# A cell with less of the prior holds few of a posterior's draws, if any. A free shape would follow their noise.
+# A cell with less of the prior holds few of a posterior's draws, and a free shape would follow their noise.
 RARE = 0.005
 FREE_STEPS = 200  # of expectation-maximisation, after which its standard deviation has settled
 
@@ -95,7 +95,7 @@ class Stack:
         """The mean with its error, the prior's, the estimates' scatter and percentiles of the spread."""
         histories, count = np.array(self._histories), len(self)
         means = [times @ histories / count for times in _resamples(count, RESAMPLES)]
-        spread = np.array([*map(_spread, self._likelihoods, self._prior_cells)]).T
+        spread = np.array([*map(_spread, self._likelihoods, self._prior_cells, strict=True)]).T
         scatter = np.ma.masked_invalid(self._estimates).std(axis=0, ddof=1).filled(np.nan)
         return {
             "sfr": histories.mean(axis=0),
