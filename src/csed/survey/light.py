@@ -25,7 +25,7 @@ from csed.posterior.summed import SummedPosterior
 from csed.survey.products import Product
 
 PERCENTILES = {suffix: words for suffix, words in ESTIMATES.items() if suffix != "best"}
-DRAWS = 384  # place a median to 0.06 of the 68% half-width
+DRAWS = 256  # place a median to 0.08 of the 68% half-width
 # Tables at a new redshift cost more than the draws, so galaxies share those on steps in ln(1 + z). Distances
 # stay exact. The first step moves a band by 0.1% at most, and the second only an age, by 0.8%.
 OBSERVED_STEP, REST_STEP = 0.002, 0.01
