@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from astropy.table import Table
+from astropy.table import Table, vstack
 
 import csed
 from csed.cli import main
@@ -53,12 +53,15 @@ def files(tmp_path_factory):
     """A folder of the files that pages take for granted."""
     folder = tmp_path_factory.mktemp("manual")
     shutil.copytree(ROOT / "examples", folder / "examples")
-    table = Table.read(ROOT / "examples/simulated.csv", comment="#")[: len(IDS)]
+    # Zero points need this many galaxies.
+    simulated = vstack([Table.read(ROOT / "examples/simulated.csv", comment="#")] * 4)[:40]
+    table = simulated[: len(IDS)].copy()
     table["id"], table["field"] = IDS, ["north", "north", "south", "south"]
     table["redshift"] = [0.1, 0.1, 0.1, 0.6]
     table.meta.clear()
     for name in ("galaxies.csv", "galaxies.fits", "catalog.fits"):
         table.write(folder / name)
+    simulated.write(folder / "catalog.csv")
     (folder / "columns.toml").write_text('ignore = ["field"]\n')
     (folder / "CTIO_U.dat").write_text("3200 0\n3600 1\n4000 0\n")
     for name in ("spiral", "NGC0628"):
@@ -89,7 +92,10 @@ def test_the_examples_run(page, files, tmp_path, monkeypatch, request):
         if not any(f'out="{run}"' in text for *_, text in blocks):
             shutil.copytree("finished", run)
 
-    names = {"csed": csed, "filters": csed.read_results("finished").filters}
+    results = csed.read_results("finished")
+    galaxy = results.galaxy(0)
+    names = {"csed": csed, "results": results, "filters": results.filters, "fitter": results.fitter}
+    names |= {"flux": galaxy.flux, "error": galaxy.error}
     for language, name, text in blocks:
         if name:
             Path(name).write_text(text, "utf-8")
