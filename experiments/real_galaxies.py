@@ -15,6 +15,7 @@ from scipy.stats import spearmanr
 
 import csed
 from experiments import real_catalogues
+from experiments.truth import GROUP
 
 WELL_SAMPLED = 15  # bands with a detection
 PIXEL = 1e-4  # of a galaxy's light
@@ -45,9 +46,15 @@ class Checks:
         print(f"good_fit: {good[passive].mean():.0%} of {passive.sum()} that are massive and passive")
         width = np.array([np.ptp(fit.percentiles("log_mstar", (16, 84))) / 2 for fit in self._fits])
         many = np.array([fit.n_bands >= WELL_SAMPLED for fit in self._fits])
-        for name, chosen in (("good", good & many), ("bad", ~good & many)):
-            least, median = np.percentile(width[chosen], (0, 50))
-            print(f"half-width of log M* in {chosen.sum()} {name} fits: {median:.3f}, at least {least:.3f}")
+        forming = medians(self._fits, "log_ssfr") > -11
+        for name, kind in (("star-forming", many & forming), ("passive", many & ~forming)):
+            widths = (
+                f"{np.median(width[kind & each]):.3f} in {np.sum(kind & each)}" for each in (good, ~good)
+            )
+            print(f"half-width of log M* in good and in bad {name} fits:", *widths, sep="  ")
+        for name in ("log_mstar", "log_sfr", "log_ldust"):
+            offsets = np.array([fit.percentiles(name, (2.5, 97.5)) - fit.best[name] for fit in self._fits])
+            print(f"{name}_best is outside its 95% interval in {np.mean(offsets.prod(axis=1) > 0):.1%}")
 
     def shuffled(self):
         w1 = [band.name for band in self._catalog.filters].index("wise_w1")
@@ -129,8 +136,10 @@ class Checks:
         catalog = csed.load_catalog(path)
         results = csed.Fitter(catalog.filters, self._library, threads=1).fit_catalog(catalog)
         spectra = np.ma.filled(Table.read(path)["true_f_agn_mir"], np.nan)
-        agreement = spearmanr(spectra, results["f_agn_mir_p50"], nan_policy="omit")[0]
-        print(f"xfls: Spearman coefficient {agreement:.2f}")
+        for half in (0, 1):
+            rows = np.arange(len(spectra)) // GROUP % 2 == half
+            agreement = spearmanr(spectra[rows], results["f_agn_mir_p50"][rows], nan_policy="omit")[0]
+            print(f"xfls, half {half}: Spearman coefficient {agreement:.2f}")
 
     def _catalog_error(self, fit, band):
         return self._catalog.given_error[list(self._catalog.ids).index(fit.galaxy.id), band]
