@@ -45,13 +45,14 @@ def speed(context: Context, path: Path) -> Iterator[Figure]:
     yield Figure(f"{name}: set-up", cpu_seconds(scanner, galaxies[0]), "s")
     scan = 1000 * np.mean([cpu_seconds(scanner, galaxy) for galaxy in galaxies])
     yield Figure(f"{name}: scan", scan, "ms")
-    # The second fit at a known redshift finds its tables made, as every joint fit does.
+    # In a catalogue each known redshift needs tables of its own. A second fit finds them made.
     times = [
         [cpu_seconds(each, galaxy) for each in (joint, known, known)] for galaxy in galaxies[:JOINT_FITS]
     ]
-    free, _, fixed = 1000 * np.mean(times, axis=0)
+    free, fixed, repeated = 1000 * np.mean(times, axis=0)
     yield Figure(f"{name}: joint fit", free, "ms")
     yield Figure(f"{name}: joint fit over one at a known redshift", free / fixed, "times", at_most=3)
+    yield Figure(f"{name}: joint fit over one whose tables are made", free / repeated, "times")
 
     for code, title in PEERS.items() if context.peers else ():
         milliseconds, redshifts = run_peer(context, code, catalog)

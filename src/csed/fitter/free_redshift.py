@@ -1,10 +1,12 @@
 """Fitting the redshift too: a scan finds the modes of p(z), and the sampler then weighs and explores each."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import softmax
 
 from csed.arrays import Floats
 from csed.errors import NoFitError
@@ -17,6 +19,9 @@ from csed.models.view import View
 from csed.posterior.redshift import RedshiftDistribution
 
 MAIN_MODE = 0.25  # a mode of less probability is not sampled again for want of draws
+# One run's evidence is uncertain by about 0.3 in its logarithm. That shows in the weights of modes that each
+# have this share, so theirs is the mean of so many runs.
+RIVAL_SHARE, RIVAL_RUNS = 0.1, 3
 HOPELESS = -1e20  # a logarithm of the evidence that means no model at all
 FEWEST_POSSIBLE = 1e-3  # with a smaller share of the models young enough, a redshift is ruled out
 
@@ -62,12 +67,23 @@ class FreeRedshift:
         self, likelihood: Any, search: Search, seed: np.random.SeedSequence
     ) -> tuple[Draws, RedshiftDistribution]:
         """Joint draws from all the modes, each in proportion to its evidence; and p(z)."""
-        modes, runs = search.distribution.modes, []
-        for mode, its_seed in zip(modes, seed.spawn(len(modes)), strict=True):
-            window = Window.about(
-                mode, search.distribution, self.view.redshifts, search.log_prior, self._possible
+        modes = search.distribution.modes
+        windows = [
+            Window.about(mode, search.distribution, self.view.redshifts, search.log_prior, self._possible)
+            for mode in modes
+        ]
+
+        def run(k: int, insist: bool = False) -> Draws:
+            return Draws.sampled(self.view, likelihood, seed.spawn(1)[0], windows[k], insist)
+
+        runs = [run(k, mode.probability > MAIN_MODE) for k, mode in enumerate(modes)]
+        rivals = np.flatnonzero(softmax([each.log_evidence for each in runs]) > RIVAL_SHARE).tolist()
+        for k in rivals if len(rivals) > 1 else ():
+            repeats = runs[k], *(run(k) for _ in range(RIVAL_RUNS - 1))
+            runs[k], *others = (
+                replace(each, log_evidence=each.log_evidence - math.log(RIVAL_RUNS)) for each in repeats
             )
-            runs.append(Draws.sampled(self.view, likelihood, its_seed, window, mode.probability > MAIN_MODE))
+            runs += others
         draws, shares = Draws.joined(self.view, likelihood, runs, np.random.default_rng(seed))
         groups = [(share, run.redshift) for share, run in zip(shares, runs, strict=True)]
         return draws, RedshiftDistribution.of_draws(self._nodes, groups)
