@@ -25,20 +25,8 @@ HISTORIES = (histories.exponential, histories.delayed, histories.quenched, histo
 BURSTS = (None, histories.top_hat, histories.gaussian)
 # The members of the sampler's ``Rows`` that a recipe need not have, and those that the sampler works out.
 OPTIONAL = (
-    *(
-        "gamma",
-        "quenched_share",
-        "decline",
-        "rise",
-        "steps",
-        "burstiness",
-        "quenching",
-        "wait",
-        "rate",
-        "mass",
-        "duration",
-        "q_ir",
-    ),
+    *("gamma", "quenched_share", "decline", "rise", "steps", "burstiness", "quenching"),
+    *("wait", "rate", "mass", "duration", "q_ir"),
     *("fmu", "xi_cold_ism", "xi_warm_bc", "pah_split", "xi_small_max", "pah_share_max"),
     *("pah", "hot", "lukewarm", "warm"),
 )

@@ -33,17 +33,12 @@ PAH_FEATURES = (
     (16.55, 0.705, 0.0137),
 )
 PAH_WINGS = 0.25  # in ln(wavelength); the official features have no far wings
-# The features of nearby star-forming galaxies (Smith et al. 2007): the centre (µm) of each Drude profile, its
-# full width over that, and its share of them all.
+# The features of nearby star-forming galaxies: the centre (µm) of each Drude profile and its full width over
+# that (Smith et al. 2007, but for the first), and a rough share of them all.
 SPITZER_PAH_FEATURES = (
     *((3.30, 0.012, 0.025), (5.27, 0.034, 0.006), (5.70, 0.035, 0.012), (6.22, 0.030, 0.11)),
-    *(
-        (7.42, 0.126, 0.12),
-        (7.60, 0.044, 0.16),
-        (7.85, 0.053, 0.14),
-        (8.33, 0.050, 0.025),
-        (8.61, 0.039, 0.075),
-    ),
+    *((7.42, 0.126, 0.12), (7.60, 0.044, 0.16), (7.85, 0.053, 0.14)),
+    *((8.33, 0.050, 0.025), (8.61, 0.039, 0.075)),
     *((11.23, 0.012, 0.03), (11.33, 0.032, 0.10), (11.99, 0.045, 0.035), (12.62, 0.042, 0.075)),
     *((13.48, 0.040, 0.012), (14.19, 0.025, 0.005), (16.45, 0.014, 0.01), (17.04, 0.065, 0.06)),
 )
