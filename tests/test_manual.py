@@ -48,6 +48,17 @@ def case(page):
 PAGES = [case(page) for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if any(examples(page))]
 
 
+def add_distant_red_galaxy(row):
+    bands = [name.removesuffix("_err") for name in row.colnames if name.endswith("_err")]
+    mocks = csed.draw_mocks(100, bands, redshift=0.7, noise=0.05)
+    passive = mocks.truth["log_ssfr"].argmin()
+    row["redshift"] = 0.7
+    for band, flux, error in zip(
+        bands, mocks.catalog.flux[passive], mocks.catalog.error[passive], strict=True
+    ):
+        row[band], row[f"{band}_err"] = flux, error
+
+
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     """A folder of the files that pages take for granted."""
@@ -57,7 +68,7 @@ def files(tmp_path_factory):
     simulated = vstack([Table.read(ROOT / "examples/simulated.csv", comment="#")] * 4)[:40]
     table = simulated[: len(IDS)].copy()
     table["id"], table["field"] = IDS, ["north", "north", "south", "south"]
-    table["redshift"] = [0.1, 0.1, 0.1, 0.6]
+    add_distant_red_galaxy(table[-1])
     table.meta.clear()
     for name in ("galaxies.csv", "galaxies.fits", "catalog.fits"):
         table.write(folder / name)
