@@ -8,8 +8,9 @@ from csed.inference.likelihood import Likelihood
 from csed.io.loaders import load_filters, load_library
 from csed.models.redshifts import Redshifts
 from csed.models.view import View, band_model
+from csed.photometry.bands import LIGHT_SPEED
 from csed.posterior.model_samples import ModelSamples
-from csed.posterior.samples import DUST, TOTAL
+from csed.posterior.samples import DUST, STARS, UNATTENUATED
 
 NEARBY = ["GALEX_FUV", "GALEX_NUV", "SDSS_u", "SDSS_r", "2MASS_Ks", "WISE_W3", "PACS_100", "SPIRE_500"]
 DISTANT = ["acs_wfc_f814w", *(f"jwst_f{band}" for band in ("115w", "200w", "335m", "356w", "410m", "444w"))]
@@ -58,19 +59,24 @@ def test_the_tables_give_the_fluxes_of_direct_integration(name, bands, redshift)
         points,
         view.redshifts,
     )
-    wavelength, spectra = draws.spectra()
+    parts, rules = draws.rest_spectra(), library.conventions
+
+    def in_janskys(part, observed):
+        rest, luminosity = parts[part]
+        if part != DUST:
+            luminosity = luminosity * rules.igm(rest, redshift)
+        flux = luminosity * rest**2 * (1 + redshift) / (LIGHT_SPEED * rules.jansky)
+        return np.array([np.interp(observed, rest * (1 + redshift), each, left=0) for each in flux])
+
+    # A band that dust or the intergalactic medium has put out need only be negligible.
+    darkest = 1e-4 * in_janskys(STARS, 1e4 * (1 + redshift))
     for band, found in zip(view.bands.filters, draws.fluxes(view.bands.filters)[0].T, strict=True):
         if band.nominal_wavelength > 5:
             continue  # these have other calibrations than a flat spectrum
         fine = np.geomspace(*band.wavelength[[0, -1]], 3000)
         response = np.interp(fine, band.wavelength, band.response)
-        _, sees_dust = library.conventions.band_classes([band], redshift)
-        seen_light = spectra[TOTAL] - spectra[DUST] * ~sees_dust
-        direct = (
-            np.array([np.interp(fine, wavelength, each) for each in seen_light]) @ response / response.sum()
-        )
-        # A band that dust or the intergalactic medium has put out need only be negligible.
-        darkest = 1e-4 * spectra[TOTAL][:, wavelength.searchsorted(1e4 * (1 + redshift))]
+        unseen = {UNATTENUATED} if rules.band_classes([band], redshift)[1] else {UNATTENUATED, DUST}
+        direct = sum(in_janskys(part, fine) for part in parts.keys() - unseen) @ response / response.sum()
         assert np.all(np.abs(found - direct) < 0.01 * direct + darkest), band.name
 
 

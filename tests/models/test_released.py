@@ -108,5 +108,9 @@ def test_a_library_stored_in_format_1_opens_and_fits(tmp_path):
         [1e-3, 1], [1e-4, 0.1], 0.02
     )
     assert posterior.best["log_mstar"] == pytest.approx(8.9135, abs=1e-3)
+    # Most of these populations' light is in the far infrared, which the sampler's tables must bear.
+    best = Fitter(posterior.filters, library).fit([1e-3, 1], [1e-4, 0.1], 0.02).best_draw
+    absorbed = best.mass * best.galaxies.starlight(library.model.templates).absorbed
+    assert best.values["log_ldust"] == pytest.approx(np.log10(absorbed), abs=0.05)
     truth = draw_mocks(3, ["sdss_g0"], 0.02, 0.1, library=library).truth
     assert 10 ** (truth["log_mformed"] - truth["log_mstar"]) == pytest.approx(np.full(3, 2), rel=1e-4)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache, partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -23,17 +24,10 @@ from csed.models.templates import Templates
 from csed.photometry.bands import Filter
 from csed.photometry.lines import members
 
-# Ranges of rest wavelength (Å) that hold all the light, and the nodes that each needs.
-# The 2175 Å bump has its own.
-ALL_LIGHT = (
-    (0, 912, 2),
-    (912, 1800, 2),
-    (1800, 2050, 1),
-    (2050, 2300, 1),
-    (2300, 2700, 1),
-    (2700, 9000, 3),
-    (9000, math.inf, 2),
-)
+# Where the ranges of rest wavelength (Å) that hold all the light begin, and the nodes that each needs. The
+# 2175 Å bump has its own. Those in the infrared are only for populations with that share of their light there.
+ALL_LIGHT = {0: 2, 912: 2, 1800: 1, 2050: 1, 2300: 1, 2700: 3, 9000: 2}
+INFRARED_LIGHT, INFRARED_SHARE = {5e4: 2, 5e5: 2, 5e6: 2}, 0.05
 # After the filters come these ranges of rest wavelength, each with one node.
 V, INFRARED, MID_INFRARED = -3, -2, -1
 REPORTED_RANGES = ((*V_RANGE, V_BAND), (8e4, 1e7, 1.2e5), (5e4, 1.5e5, 7e4))
@@ -171,7 +165,11 @@ class BandModel:
     def _all_light(self) -> tuple[Floats, Floats]:
         templates, weights, nodes = self.model.templates, [], []
         order = np.argsort(templates.wavelength)
-        for low, high, count in ALL_LIGHT:
+        is_red = np.any(
+            self._typical @ templates.light_weights(min(INFRARED_LIGHT), math.inf) > INFRARED_SHARE
+        )
+        ranges = {**ALL_LIGHT, **(INFRARED_LIGHT if is_red else {})}
+        for (low, high), count in zip(pairwise([*ranges, math.inf]), ranges.values(), strict=True):
             inside = templates.light_weights(low, high)
             # Absorption is mostly of the bluer light.
             light = inside * self._typical.sum(axis=0) / templates.wavelength

@@ -30,7 +30,17 @@ OPTIONAL = (
     *("fmu", "xi_cold_ism", "xi_warm_bc", "pah_split", "xi_small_max", "pah_share_max"),
     *("pah", "hot", "lukewarm", "warm"),
 )
-DERIVED = ("node", "surviving", "starlight", "absorbed", "fmu_sfh", "xi_pah", "dust_mass", "nuclear")
+DERIVED = (
+    "node",
+    "surviving",
+    "starlight",
+    "absorbed",
+    "emitted",
+    "fmu_sfh",
+    "xi_pah",
+    "dust_mass",
+    "nuclear",
+)
 VECTOR = 16  # floats in the widest vector
 BACKGROUND_STEP = 0.02  # in ln(1 + z), between the dust spectra that the microwave background has heated
 
@@ -289,7 +299,7 @@ class CompiledModel:
             drawn={name: row[name][:, None] for priors in self.model.sections for name in priors},
             edges=edges,
             variance=found["variance"] * scale**2,
-            absorbed=row["absorbed"] * per_mass,
+            emitted=row["emitted"] * per_mass,
             fmu=row["fmu_sfh"],
             nuclear=row["nuclear"] * per_mass,
             dust_mass=row["dust_mass"],

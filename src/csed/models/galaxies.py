@@ -112,8 +112,11 @@ class Galaxies:
         return Starlight(young + old, (young * clouds + old) * diffuse, total, absorbed, fmu)
 
     def dust_luminosity(self, starlight: Starlight) -> Floats:
-        """What their dust emits."""
-        return starlight.absorbed * 10 ** self.others["balance"][:, 0]
+        """What their dust emits, heated by the stars and by any nucleus."""
+        from_nucleus = (
+            self.others["host_heating"][:, 0] * self.nuclear_luminosity(starlight) / starlight.total
+        )
+        return starlight.absorbed * (1 + from_nucleus) * 10 ** self.others["balance"][:, 0]
 
     def nuclear_luminosity(self, starlight: Starlight) -> Floats:
         """The bolometric luminosity of each nucleus, which is zero if there is none."""

@@ -30,9 +30,9 @@ class Light:
         In each band of `BandTables`, in its units; and of the model's own error there.
     stars, agn, unattenuated
         The parts of `flux` from stars and from a nucleus, and the stars' light without dust.
-    absorbed, fmu, nuclear, dust_mass
-        The luminosity that dust absorbs, the diffuse medium's share of it, the nucleus's bolometric
-        luminosity, and the mass of dust for each solar luminosity that it emits.
+    emitted, fmu, nuclear, dust_mass
+        The luminosity of the host's dust, the diffuse medium's share of the starlight that it absorbs, the
+        nucleus's bolometric luminosity, and the mass of dust for each solar luminosity that it emits.
     conditions
         What the likelihood needs besides: see ``Prediction`` in the compiled sampler.
     """
@@ -45,7 +45,7 @@ class Light:
     stars: Floats
     agn: Floats
     unattenuated: Floats
-    absorbed: Floats
+    emitted: Floats
     fmu: Floats
     nuclear: Floats
     dust_mass: Floats
@@ -61,7 +61,8 @@ class Light:
             starlight.unattenuated @ tables.members,
         )
         agn = galaxies.nuclear_light(tables.templates, starlight) @ tables.members
-        emission = (terms.sums(tables.dust_fluxes) * galaxies.dust_luminosity(starlight)).T
+        emitted = galaxies.dust_luminosity(starlight)
+        emission = (terms.sums(tables.dust_fluxes) * emitted).T
         fractions = np.pad(model.noise.fractions(bands.filters, tables.redshift), ((0, 0), (0, 3)))
         variance = (stars * fractions[0]) ** 2 + (emission * fractions[1]) ** 2 + (agn * model.noise.agn) ** 2
         possible = galaxies.possible(starlight, model.conventions.cosmology.age(tables.redshift))
@@ -82,7 +83,7 @@ class Light:
             stars,
             agn,
             unattenuated,
-            starlight.absorbed,
+            emitted,
             starlight.fmu,
             galaxies.nuclear_luminosity(starlight),
             10 ** dust["log_mdust"],
@@ -96,7 +97,7 @@ class Light:
         if "patchiness" in drawn:
             diffuse = drawn["mu"] * drawn["tau_v"]
         columns = {"tau_v": diffuse + clouds, "tau_v_ism": diffuse, **drawn, **model.dust.mixture(drawn)[0]}
-        log_ldust = np.log10(self.absorbed) + drawn["balance"][:, 0]
+        log_ldust = np.log10(self.emitted)
         with np.errstate(divide="ignore", invalid="ignore"):
             values = {
                 **{name: column[:, 0] for name, column in columns.items()},

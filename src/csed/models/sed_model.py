@@ -35,6 +35,7 @@ OTHERS: dict[str, dict[str, tuple[float, float, float]]] = {
         "torus_hot": (0.5, 0, 100),
         "torus_cool": (0.5, 0, 100),
         "x_rays": (1, 0, 1e3),
+        "host_heating": (0, 0, 10),
     },
     "noise": {"error_scale": (1, 0, 1e3)},
 }

@@ -13,7 +13,7 @@ cdef class GalaxyTarget(Target):
     cdef Likelihood likelihood
     cdef Curve nodes, log_weight
     cdef Blocks by_values, by_flux, by_variance, by_stars
-    cdef vf by_absorbed, by_starlight
+    cdef vf by_absorbed, by_starlight, by_log_emitted
     cdef object held
 
     def __init__(self, Model model, Likelihood likelihood, has_gradient, stretches, starts, nodes, log_weight):
@@ -62,9 +62,9 @@ cdef class GalaxyTarget(Target):
         self.likelihood.reverse(x, self.size, self.by_flux.at, self.by_variance.at, by_x)
         self.by_starlight = splat(0)
         self.share_out()
+        self.reverse_dust()
         if self.model.any_nucleus:
             by_x[self.model.rows.nucleus] += self.reverse_nucleus()
-        self.reverse_dust()
         self.reverse_attenuation()
         if self.model.options.nebulae:
             self.reverse_nebulae()
@@ -106,7 +106,10 @@ cdef class GalaxyTarget(Target):
         by[rows.x_rays] = part[5] / value[rows.x_rays]
         by[rows.obscuration] = by_place / (value[rows.obscuration] * splat(self.model.obscurations[1] - self.model.obscurations[0]))
         self.by_starlight = by_log / value[rows.starlight]
-        return by_log * self.model.luminosity_slope
+        by[rows.host_heating] = self.by_log_emitted * value[rows.nuclear] / (
+            value[rows.starlight] + value[rows.host_heating] * value[rows.nuclear]
+        )
+        return (by_log + by[rows.host_heating] * value[rows.host_heating]) * self.model.luminosity_slope
 
     cdef void reverse_dust(self) noexcept nogil:
         cdef const vf* value = self.model.values.at
@@ -118,7 +121,7 @@ cdef class GalaxyTarget(Target):
         cdef vf by_radio = splat(0), by_log, rest, step = splat(self.model.options.temperature_step)
         cdef int band
         for band in range(self.model.fitted):
-            by_sums[DUST_BANDS + band] *= self.model.emitted
+            by_sums[DUST_BANDS + band] *= value[rows.emitted]
             by_radio += by_sums[DUST_BANDS + band] * radio[band]
         by_sums[FAR_INFRARED], by_sums[DUST_MASS] = by_radio * vexp(splat(-M_LN10) * value[rows.q_ir]), splat(0)
         by[rows.q_ir] = splat(-M_LN10) * by_sums[FAR_INFRARED] * self.model.dust.sums.at[FAR_INFRARED]
@@ -131,6 +134,7 @@ cdef class GalaxyTarget(Target):
         by[rows.t_warm] = self.model.dust.by_place.at[3] / (step * value[rows.t_warm])
         by[rows.t_cold] = self.model.dust.by_place.at[4] / (step * value[rows.t_cold])
         by[rows.balance], self.by_absorbed = splat(M_LN10) * by_log, by_log / value[rows.absorbed]
+        self.by_log_emitted = by_log
 
     cdef void reverse_attenuation(self) noexcept nogil:
         cdef const vf* value = self.model.values.at

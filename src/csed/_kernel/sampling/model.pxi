@@ -10,9 +10,9 @@ cdef struct Rows:
     int log_u, strength, lyman_alpha
     int balance, t_cold, t_warm, fmu, xi_cold_ism, xi_warm_bc, pah_split, xi_small_max, pah_share_max
     int pah, hot, lukewarm, warm, q_ir
-    int nucleus, disc_colour, obscuration, covering, torus_hot, torus_cool, x_rays
+    int nucleus, disc_colour, obscuration, covering, torus_hot, torus_cool, x_rays, host_heating
     int error_scale
-    int node, surviving, starlight, absorbed, fmu_sfh, xi_pah, dust_mass, nuclear
+    int node, surviving, starlight, absorbed, emitted, fmu_sfh, xi_pah, dust_mass, nuclear
 
 
 cdef struct Options:
@@ -72,7 +72,7 @@ cdef class Model:
     cdef bint lattice, ready, any_nucleus
     cdef object held
     # Kept for the gradient: the derivatives of two places in tables and of ln L_AGN, and a place's fraction.
-    cdef vf metal_slope, gas_slope, luminosity_slope, gas_share, emitted
+    cdef vf metal_slope, gas_slope, luminosity_slope, gas_share
 
     def __init__(
         self, *, rows, options, fixed, quantiles, rough, logarithmic, drifts, luminosities, edges, metallicities, log_u, obscurations,
@@ -134,9 +134,9 @@ cdef class Model:
         self.shine(self.ends[bands], here + BAND_CONDITIONS + 3 * self.bands)
         self.attenuate(bands)
         self.ready = True
-        self.heat_dust(bands, here + BAND_CONDITIONS + 2 * self.bands)
         if self.options.agn:
-            self.add_nucleus(bands, x[self.rows.nucleus] + splat(self.drifts[self.rows.nucleus]) * here[STRETCH])
+            self.light_nucleus(bands, x[self.rows.nucleus] + splat(self.drifts[self.rows.nucleus]) * here[STRETCH])
+        self.heat_dust(bands, here + BAND_CONDITIONS + 2 * self.bands)
         if self.options.model_error:
             self.allow_for_error(bands, here + BAND_CONDITIONS)
 
@@ -302,7 +302,8 @@ cdef class Model:
         cdef vf node = value[self.rows.node], zero = splat(0), one = splat(1), per_step = splat(1 / self.options.temperature_step)
         cdef vf pah, hot, lukewarm, warm, cold, diffuse, small, most, fewest, fmu = value[self.rows.fmu]
         cdef int band
-        self.emitted = value[self.rows.absorbed] * vexp(splat(M_LN10) * value[self.rows.balance])
+        cdef vf heating = one + value[self.rows.host_heating] * value[self.rows.nuclear] / value[self.rows.starlight]
+        value[self.rows.emitted] = value[self.rows.absorbed] * heating * vexp(splat(M_LN10) * value[self.rows.balance])
         if self.options.ratios:
             cold = one / (one + value[self.rows.pah] + value[self.rows.hot] + value[self.rows.lukewarm])
             pah, hot, lukewarm = cold * value[self.rows.pah], cold * value[self.rows.hot], cold * value[self.rows.lukewarm]
@@ -326,10 +327,10 @@ cdef class Model:
         value[self.rows.dust_mass] = sums[DUST_MASS]
         cdef vf synchrotron = sums[FAR_INFRARED] * vexp(splat(-M_LN10) * value[self.rows.q_ir])
         for band in range(bands):
-            self.emission.at[band] = self.emitted * (sums[DUST_BANDS + band] + synchrotron * radio[band])
-            self.flux.at[band] = self.stars.at[band] + self.emission.at[band]
+            self.emission.at[band] = value[self.rows.emitted] * (sums[DUST_BANDS + band] + synchrotron * radio[band])
+            self.flux.at[band] = self.stars.at[band] + self.emission.at[band] + self.nuclei.sums.at[band]
 
-    cdef void add_nucleus(self, int bands, vf variate) noexcept nogil:
+    cdef void light_nucleus(self, int bands, vf variate) noexcept nogil:
         cdef vf* value = self.values.at
         cdef int k, count = self.obscurations.shape[0]
         cdef vf depth = vlog(value[self.rows.obscuration]) - splat(self.obscurations[0])
@@ -347,9 +348,7 @@ cdef class Model:
         shares[5] = value[self.rows.x_rays]
         for k in range(6):
             self.nuclei.add_at(value[self.rows.node], splat(k * count), depth, disc * shares[k])
-        cdef vf* sums = self.nuclei.sum(bands)
-        for k in range(bands):
-            self.flux.at[k] = self.flux.at[k] + sums[k]
+        self.nuclei.sum(bands)
 
     cdef void allow_for_error(self, int bands, const vf* fractions) noexcept nogil:
         cdef int band
