@@ -25,8 +25,8 @@ from csed.photometry.bands import Filter
 from csed.photometry.lines import members
 
 # Where the ranges of rest wavelength (Å) that hold all the light begin, and the nodes that each needs. The
-# 2175 Å bump has its own. Those in the infrared are only for populations with that share of their light there.
-ALL_LIGHT = {0: 2, 912: 2, 1800: 1, 2050: 1, 2300: 1, 2700: 3, 9000: 2}
+# 2175 Å bump has its own. Those in the infrared are only for populations with that share of light there.
+ALL_LIGHT: dict[float, int] = {0: 2, 912: 2, 1800: 1, 2050: 1, 2300: 1, 2700: 3, 9000: 2}
 INFRARED_LIGHT, INFRARED_SHARE = {5e4: 2, 5e5: 2, 5e6: 2}, 0.05
 # After the filters come these ranges of rest wavelength, each with one node.
 V, INFRARED, MID_INFRARED = -3, -2, -1
