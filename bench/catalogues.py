@@ -2,7 +2,7 @@
 
 import numpy as np
 from astropy.table import Table
-from common import BANDS, CSED, Context, Figure, command_seconds
+from common import BANDS, CSED, Context, Figure, cost
 
 
 def simulated(rows: int) -> Table:
@@ -23,6 +23,6 @@ def measure(context: Context) -> list[Figure]:
     for rows, kind, target in ((1_000_000, "fits", 10.0), (100_000, "csv", None)):
         path = context.scratch / f"catalogue.{kind}"
         simulated(rows).write(path)
-        time = command_seconds([CSED, "check", path], cwd=context.scratch)
+        time = cost([CSED, "check", path], cwd=context.scratch).cpu_seconds
         figures.append(Figure(f"csed check, {rows:,} rows of {kind.upper()} in 21 bands", time, "s", target))
     return figures

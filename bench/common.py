@@ -74,12 +74,12 @@ def geometric_mean(values: Iterable[float]) -> float:
 
 
 def seconds(action: Callable[[], object], repeats: int = 3) -> float:
-    """The shortest wall time of a few calls: noise only ever adds."""
+    """The least processor time of a few calls: noise only ever adds."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = time.process_time()
         action()
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return min(times)
 
 

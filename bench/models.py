@@ -1,6 +1,6 @@
 """Building and opening libraries."""
 
-from common import CSED, Context, Figure, command_seconds, cost, seconds
+from common import CSED, Context, Figure, cost, seconds
 
 from csed.io.libraries.builtin import open_library
 
@@ -8,7 +8,7 @@ from csed.io.libraries.builtin import open_library
 def measure(context: Context) -> list[Figure]:
     figures = []
     for name in ("classic", "highz", "extended"):
-        taken = command_seconds([CSED, "library", "build", name], cwd=context.scratch)
+        taken = cost([CSED, "library", "build", name], cwd=context.scratch).cpu_seconds
         figures.append(Figure(f"Build the library {name}", taken, "s", at_most=20))
     opening = seconds(lambda: open_library(context.scratch / "classic.library").emission)
     figures.append(Figure("Open a built library", 1e3 * opening, "ms"))
