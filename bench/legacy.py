@@ -1,4 +1,4 @@
-"""MAGPHYS's programs and files: whole processes on one thread and full-size libraries, beside the Fortran.
+"""MAGPHYS's programs and files: processor time of whole commands on one thread, beside the Fortran.
 
 The Fortran's time is linear in the number of models, so it is run on a share of them and scaled up.
 """
@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-from common import CLASS_SIZE, CSED, PROGRAMS, Context, Figure, command_seconds, seconds
+from common import CLASS_SIZE, CSED, PROGRAMS, Context, Figure, cost, seconds
 from fortran import THINNING, FitSed
 
 from csed import Fitter
@@ -36,7 +36,7 @@ def measure(context: Context) -> list[Figure]:
 
     def run(program: str, answer: object, repeats: int = 1) -> float:
         command = [PROGRAMS / program]
-        return command_seconds(command, cwd=folder, stdin=f"{answer}\n\n", env=_ENVIRONMENT, repeats=repeats)
+        return _cpu_seconds(command, cwd=folder, stdin=f"{answer}\n\n", env=_ENVIRONMENT, repeats=repeats)
 
     count = CLASS_SIZE if context.full else 8
     times = {
@@ -60,6 +60,10 @@ _ENVIRONMENT = {name: name for name in (*ENVIRONMENT, "FILTERS", "USER_FILTERS")
     "USER_OBS": "observations.dat",
     "OMP_NUM_THREADS": "1",
 }
+
+
+def _cpu_seconds(command: list, repeats: int = 1, **options) -> float:
+    return min(cost(command, **options).cpu_seconds for _ in range(repeats))
 
 
 def _job_folder(context: Context, name: str) -> Path:
@@ -93,14 +97,14 @@ def _one_command(folder: Path) -> float:
     # The Fortran's share of the files is in the page cache, and so must these be.
     subprocess.run(["cat", *ENVIRONMENT], cwd=folder, stdout=subprocess.DEVNULL, check=True)
     command = [CSED, "fit", "spread.dat", "--legacy", "--out", "spread"]
-    return command_seconds(command, cwd=folder, env=_ENVIRONMENT)
+    return _cpu_seconds(command, cwd=folder, env=_ENVIRONMENT)
 
 
 def _fortran(context: Context, programs: Path, made: Path) -> tuple[float, float, float]:
     """Seconds for both colour programs, and for fit_sed on a surv and on a faint galaxy."""
 
     def run(program: str, folder: Path, answer: object) -> float:
-        return command_seconds([programs / program], cwd=folder, stdin=f"{answer}\n\n", env=_ENVIRONMENT)
+        return _cpu_seconds([programs / program], cwd=folder, stdin=f"{answer}\n\n", env=_ENVIRONMENT)
 
     colours = _job_folder(context, "colours")
     for name, file in zip(ENVIRONMENT, open_folder(context.binary_libraries).files, strict=True):
@@ -136,5 +140,5 @@ def _collect(context: Context) -> Figure:
         path = folder / f"{k // 1000}" / f"g{k}.fit"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(contents[k % len(contents)])
-    time = command_seconds([CSED, "collect", ".", "--overwrite"], cwd=folder, repeats=2)
+    time = _cpu_seconds([CSED, "collect", ".", "--overwrite"], cwd=folder, repeats=2)
     return Figure(f"csed collect, {count:,} files", count / time, "files/s", at_least=2000)
