@@ -141,7 +141,7 @@ class _Passes:
         models = max(len(library.emission.stars), len(library.emission.dust))
         # Small libraries are limited by the weights instead: a float64 for each band and wavelength.
         row = 4 * models + 8 * len(integrator.spectra.wavelength)
-        most = max(_BATCH_BYTES // (row * max(self._bands(redshifts).sum(), 1)), 1)
+        most = max(_BATCH_BYTES // (row * max(int(self._bands(redshifts).sum()), 1)), 1)
         size = math.ceil(len(redshifts) / math.ceil(len(redshifts) / most))
         self.batches = {z: batch for batch in batched(redshifts, size, strict=False) for z in batch}
         self.held: dict[float, tuple[Bools, Floats]] = {}

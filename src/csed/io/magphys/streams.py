@@ -7,7 +7,7 @@ lazy from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from csed.arrays import Floats, Ints
+from csed.arrays import Bools, Floats, Ints
 from csed.compiled import core
 from csed.errors import InputError
 from csed.io.magphys.binary import BinaryFile
@@ -73,7 +73,7 @@ class StreamedSpectra:
         return flux
 
 
-def _spans(weights: Floats) -> Ints:
+def _spans(weights: Floats | Bools) -> Ints:
     """For each row, the first place that is not zero and one past the last. Without any, the reverse."""
     used = weights != 0
     spans = np.stack([used.argmax(-1), used.shape[-1] - used[..., ::-1].argmax(-1)], -1)
