@@ -23,10 +23,9 @@ class Problem:
     error: np.ndarray
     is_limit: np.ndarray
     conventions: Conventions
-    priors: tuple = ()
 
     def solve(self, exact=False, threads=1):
-        pairs = Pairs(self.fluxes.stars, self.fluxes.dust, self.conventions, self.priors)
+        pairs = Pairs(self.fluxes.stars, self.fluxes.dust, self.conventions)
         return pairs.sum(self.fluxes, ScaledPhotometry(self.flux, self.error, self.is_limit), exact, threads)
 
     def model(self, star, dust):
@@ -83,8 +82,6 @@ class PlainSum:
         if self.has_fit:
             self.best = np.argmin(np.where(self.scale > 0, self.chi2, np.inf))
             weight = np.exp((self.chi2.min() - self.chi2) / 2)
-            if problem.priors:
-                weight *= problem.priors[0][self.i] * problem.priors[1][self.j]
             self.log_evidence = np.log(weight.mean()) - self.chi2.min() / 2
             self.probability = weight / weight.sum()
 

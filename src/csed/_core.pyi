@@ -23,7 +23,6 @@ class Pairs:
         partners: Ints,
         luminosity: Floats,
         age: Floats,
-        penalties: list[Floats],
         star_position: Floats,
         dust_position: Floats,
         bins_per_dex: Floats,

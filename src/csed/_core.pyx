@@ -96,7 +96,7 @@ cdef int solve(Fit* fit, Sums* sums, bint starlight_only) except -1 nogil:
 
 cdef bint sum_contenders(Fit* fit, Sums* sums, double loss, double optimism) except -1 nogil:
     """Sum over the models that matter if the total is `optimism` times the best pair so far, if it is."""
-    cdef double seed_chi2 = fit.chi2, budget = 0.5 * loss * optimism * least_weight(fit)
+    cdef double seed_chi2 = fit.chi2, budget = 0.5 * loss * optimism
     fit.margin = rounding_margin(fit, seed_chi2 + 100)
     fit.dropped = choose_contenders(fit, STARS, budget) + choose_contenders(fit, DUST, budget)
     arrange(fit)
@@ -146,8 +146,6 @@ cdef class Pairs:
         For each stellar model, the factor on its partners' fluxes.
     age
         Of each stellar model.
-    penalties
-        For the stellar and for the dust models, -2 ln of their prior weights: from 0 to 60.
     star_position
         Of shape (stellar models, parameters): values at unit scale, in bins, within 2,000 of 0 or -inf.
     dust_position
@@ -162,25 +160,24 @@ cdef class Pairs:
     cdef const int[:, ::1] partners
     cdef const double[::1] luminosity, age, bins_per_dex
     cdef const double[:, ::1] star_position
-    cdef const float[::1] dust_position, star_penalty, dust_penalty
+    cdef const float[::1] dust_position
     cdef const float[:, ::1] star_labels, dust_labels
     cdef int dust_reach
     cdef tuple counts
     cdef bint smooth
 
     def __init__(
-        self, *, counts, star_order, dust_order, partners, luminosity, age, penalties, star_position,
+        self, *, counts, star_order, dust_order, partners, luminosity, age, star_position,
         dust_position, bins_per_dex, smooth,
     ):
         self.star_order, self.dust_order, self.partners = star_order, dust_order, partners
         self.luminosity, self.age = luminosity, age
-        self.star_penalty, self.dust_penalty = penalties
         self.star_position, self.dust_position, self.bins_per_dex = star_position, dust_position, bins_per_dex
         self.star_labels = labels(counts[STARS], star_order, luminosity, 0)
-        self.dust_labels = labels(counts[DUST], dust_order, penalties[DUST], dust_position)
+        self.dust_labels = labels(counts[DUST], dust_order, 0, dust_position)
         if len(bins_per_dex) > MAX_SCALED:
             raise ValueError(f"at most {MAX_SCALED} parameters may follow the scale")
-        self.counts, self.smooth = counts, smooth and not any(penalty.any() for penalty in penalties)
+        self.counts, self.smooth = counts, smooth
         self.dust_reach = int(np.abs(dust_position).max()) + 1 if smooth else 0
 
     def sum(
@@ -218,7 +215,6 @@ cdef class Pairs:
         fit.sides[STARS].labels, fit.sides[DUST].labels = &self.star_labels[0, 0], &self.dust_labels[0, 0]
         fit.partners, fit.luminosity = &self.partners[0, 0], &self.luminosity[0]
         fit.age, fit.max_age = &self.age[0], max_age
-        fit.sides[STARS].penalty, fit.sides[DUST].penalty = &self.star_penalty[0], &self.dust_penalty[0]
         fit.n_scaled, fit.bins_per_dex = n_scaled, &self.bins_per_dex[0]
         fit.star_position, fit.dust_position = &self.star_position[0, 0], &self.dust_position[0]
         fit.dust_reach = self.dust_reach

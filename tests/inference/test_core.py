@@ -30,8 +30,7 @@ def check(problem, exact, slack=ROUNDING_IN_BINS):
     assert chi2[0] == pytest.approx(plain.chi2[plain.best], rel=1e-9, abs=2e-9)
     assert (sums.chi2, sums.scale) == pytest.approx((chi2[0], scale[0]), rel=1e-6, abs=1e-9)
     assert plain.worst_cumulative_error(sums.histograms, slack) < (ROUNDING_IN_WEIGHT if exact else 0.003)
-    if not problem.priors:
-        assert sums.log_evidence == pytest.approx(plain.log_evidence, rel=1e-8, abs=1e-3 if exact else 0.01)
+    assert sums.log_evidence == pytest.approx(plain.log_evidence, rel=1e-8, abs=1e-3 if exact else 0.01)
 
     stars, probability = sums.stars, sums.star_probability
     per_star = np.bincount(plain.i, plain.probability, len(plain.stars))
@@ -58,7 +57,7 @@ def check(problem, exact, slack=ROUNDING_IN_BINS):
     noise=0.2,
     scatter=1,
     log_mass=15,
-    oddities={"age", "limits", "prior"},
+    oddities={"age", "limits"},
 )
 @example(
     seed=809616281,
@@ -67,7 +66,7 @@ def check(problem, exact, slack=ROUNDING_IN_BINS):
     noise=3.0,
     scatter=1,
     log_mass=15,
-    oddities={"dustless", "gaps", "prior"},
+    oddities={"dustless", "gaps"},
 )
 # A few stellar models carry the weight, and the sampled ones all lie on one side of them.
 @example(
@@ -80,7 +79,7 @@ def check(problem, exact, slack=ROUNDING_IN_BINS):
     noise=st.sampled_from([1e-4, 0.01, 0.05, 0.2, 0.5, 3.0]),
     scatter=st.sampled_from([0, 1, 1, 5, 100]),
     log_mass=st.floats(-3, 16),
-    oddities=st.sets(st.sampled_from(["gaps", "limits", "dustless", "dark", "age", "ceilings", "prior"])),
+    oddities=st.sets(st.sampled_from(["gaps", "limits", "dustless", "dark", "age", "ceilings"])),
 )
 def test_promises_hold_for_odd_libraries_and_photometry(
     exact, seed, sizes, classes, noise, scatter, log_mass, oddities
@@ -100,8 +99,6 @@ def test_promises_hold_for_odd_libraries_and_photometry(
         problem.flux[rng.random(len(classes)) < 0.3] = np.nan
     if "limits" in oddities:
         problem.is_limit = rng.random(len(classes)) < 0.4
-    if "prior" in oddities:
-        problem.priors = tuple(np.exp(rng.normal(0, 3, size)) for size in sizes)
     check(problem, exact)
 
 

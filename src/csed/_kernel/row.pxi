@@ -7,11 +7,11 @@ cdef const float FAINT_REACH = 12  # in chi2: how much lighter a pair of nearly 
 
 cdef int fit_pairs(Fit* fit, Scratch* scratch, Row* row, const Star* star, int count) noexcept nogil:
     """Find each listed pair's scale, and -2 ln of its weight. Returns how many vectors are still listed."""
-    cdef vf scale, excess, reference = splat(fit.chi2 - star.penalty), lowest = splat(INFINITY)
+    cdef vf scale, excess, reference = splat(fit.chi2), lowest = splat(INFINITY)
     cdef int k, vector
     for k in range(count):
         vector = scratch.vectors[k]
-        excess = pair_bounds(fit, star, vector, &scale) + (dust_field(fit, vector, PENALTY) - reference)
+        excess = pair_bounds(fit, star, vector, &scale) - reference
         store(scratch.weights + k * LANES, excess)
         store(scratch.scales + k * LANES, scale)
         lowest = vmin(lowest, excess)
@@ -20,7 +20,7 @@ cdef int fit_pairs(Fit* fit, Scratch* scratch, Row* row, const Star* star, int c
             count = winnow(fit, scratch, row, count)
         for k in range(count):
             vector, scale = scratch.vectors[k], load(scratch.scales + k * LANES)
-            excess = limited_pairs(fit, star, vector, &scale) + (dust_field(fit, vector, PENALTY) - reference)
+            excess = limited_pairs(fit, star, vector, &scale) - reference
             store(scratch.weights + k * LANES, excess)
             store(scratch.scales + k * LANES, scale)
     if least(lowest) < fit.polish_below + (FAINT_REACH if fit.n_limits else 0):
@@ -62,7 +62,7 @@ cdef void polish(Fit* fit, Scratch* scratch, const Star* star, int count) noexce
             lanes &= lanes - 1
             dust = dust_in(fit, scratch.vectors[k], lane)
             chi2 = max(pair_chi2(fit, star.model, dust, &scale), fit.chi2)
-            scratch.weights[k * LANES + lane] = chi2 - fit.chi2 + star.penalty + fit.sides[DUST].penalty[dust]
+            scratch.weights[k * LANES + lane] = chi2 - fit.chi2
             scratch.scales[k * LANES + lane] = scale / (star.point[TO_SCALE] * fit.flux_unit)
 
 

@@ -4,7 +4,7 @@ cdef struct Star:
     # A stellar point, unpacked for a pass over the dust.
     int model
     const float* point
-    float dust_share, penalty
+    float dust_share
     float first_rank, last_rank
     const float* first_vector  # for each cell, where its partners begin
     const float* last_vector
@@ -14,7 +14,7 @@ cdef inline Star unpack(Fit* fit, int row) noexcept nogil:
     cdef Star star
     star.model = star_of(fit, row)
     star.point = point_of(fit, STARS, star.model)
-    star.dust_share, star.penalty = star.point[DUST_SHARE], fit.sides[STARS].penalty[star.model]
+    star.dust_share = star.point[DUST_SHARE]
     cdef int first = fit.partners[2 * star.model], last = fit.partners[2 * star.model + 1]
     star.first_rank, star.last_rank = first - 1, last
     star.first_vector = fit.first_vector + (first >> fit.slab_shift) * fit.cell_stride

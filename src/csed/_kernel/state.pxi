@@ -15,7 +15,6 @@ cdef enum:
     RANK = 0
     DUST_SHARE = 1  # of a stellar point: multiplies a dust point before it is added
     TO_SCALE = 2  # of a stellar point: turns the scale of that sum into the model's own
-    PENALTY = 1  # of a dust point: see `Side.penalty`
     SHIFT = 2  # of a dust point: what it adds to the last scaled parameter
     APART = 3  # squared distance from the data's direction, within the side's own bands
     ALONG = 4  # component along the data
@@ -34,7 +33,6 @@ cdef struct Band:
 
 cdef struct Side:
     int count  # of all models
-    const float* penalty  # -2 ln of each rank's prior weight
     int ranked  # of those in `order`
     const float* labels  # (field, column), for the fields before APART
     const int* order  # each rank's column in the fluxes
@@ -183,13 +181,6 @@ cdef inline void add_star(Sums* sums, int star, double weight, double scale) noe
 cdef inline void add_dust(Sums* sums, int dust, double weight) noexcept nogil:
     sums.dust[sums.n_dust], sums.dust_weight[sums.n_dust] = dust, weight
     sums.n_dust += weight > 0
-
-
-cdef inline double least_weight(Fit* fit) noexcept nogil:
-    """That of the best pair so far, which the total cannot be less than."""
-    if fit.star < 0:
-        return 1
-    return exp(-0.5 * (fit.sides[STARS].penalty[fit.star] + fit.sides[DUST].penalty[fit.dust]))
 
 
 cdef void centre_bins(Fit* fit) noexcept nogil:

@@ -46,7 +46,7 @@ cdef double sum_rows(Fit* fit, double guess) noexcept nogil:
     each_row(is_drawn, sum_row, fit, 0, 1)
     for row in range(fit.sides[STARS].n_points):
         weight += fit.rows[row].weight
-    weight = max(weight, least_weight(fit))
+    weight = max(weight, 1)  # that of the best pair
     end_variance(fit, weight)
     return weight
 

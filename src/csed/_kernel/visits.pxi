@@ -19,15 +19,14 @@ cdef inline float fraction(uint32_t x) noexcept nogil:
 cdef float weigh_cells(Fit* fit, Scratch* scratch, const Star* star) noexcept nogil:
     """Bound the weight of a pair in each cell, count the cell's vectors, and return the bound on the row."""
     cdef vm lit
-    cdef vf weight, size, bound = splat(0), penalty = splat(star.penalty)
+    cdef vf weight, size, bound = splat(0)
     cdef vf reference = splat(fit.chi2 + fit.margin)
-    cdef const float* penalties = fit.low + PENALTY * fit.cell_stride
     cdef float* weights = scratch.cell_weight
     cdef int cell
     for cell from 0 <= cell < fit.cell_stride by LANES:
         store(weights + cell, vmax(cell_bounds(fit, star, cell, &lit) - reference, splat(0)))
     for cell from 0 <= cell < fit.cell_stride by LANES:
-        weight = likelihood(load(weights + cell) + (penalty + load(penalties + cell)))
+        weight = likelihood(load(weights + cell))
         size = cell_sizes(star, cell)
         store(weights + cell, weight)
         store(scratch.cell_size + cell, size)

@@ -2,7 +2,6 @@
 
 import math
 import threading
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -99,11 +98,6 @@ def _floored(models: Models, parameter: Parameter) -> Floats:
     return np.maximum(values, parameter.floor, dtype=float)
 
 
-def _penalty(prior: Floats) -> Floats:
-    """Prior weights as additions to chi2. None counts for less than 1e-13 of the largest."""
-    return (-2 * np.log(np.maximum(prior / prior.max(), 1e-13))).astype(np.float32)
-
-
 def _middle(position: Floats) -> int:
     finite = position[np.isfinite(position)]
     return int(max(finite.min(), finite.max() - 4000) + finite.max()) // 2 if finite.size else 0
@@ -145,13 +139,9 @@ class Pairs:
         The models.
     conventions
         The rules for pairing and binning them.
-    priors
-        The relative weights of the stellar and of the dust models, if they are not all equal.
     """
 
-    def __init__(
-        self, stars: Models, dust: Models, conventions: Conventions, priors: Sequence[Floats] = ()
-    ) -> None:
+    def __init__(self, stars: Models, dust: Models, conventions: Conventions) -> None:
         self._models, self.parameters = (stars, dust), reported(stars, dust)
         fmu_sfh, fmu_ir = stars.values["fmu_sfh"].astype(float), dust.values["fmu_ir"].astype(float)
         star_order, dust_order = _by_fmu(stars, "fmu_sfh", conventions), _by_fmu(dust, "fmu_ir", conventions)
@@ -179,7 +169,6 @@ class Pairs:
         self._middles, dust_middle = [_middle(position) for position in positions], _middle(dust_position)
         star_position = np.column_stack(positions) - self._middles
         self._middles[-1] += dust_middle
-        priors = priors or [np.ones(len(stars)), np.ones(len(dust))]
         self._star_order, self._dust_order, self._partners = star_order, dust_order, partners
         by_age = star_order[stars.values["age"][star_order].argsort()]
         self._ages, self._counts = stars.values["age"][by_age].astype(float), n_partners[by_age].cumsum()
@@ -190,7 +179,6 @@ class Pairs:
             partners=partners[star_order],
             luminosity=10 ** stars.values["log_ldust"][star_order].astype(float),
             age=stars.values["age"][star_order].astype(float),
-            penalties=[_penalty(p[order]) for p, order in zip(priors, (star_order, dust_order), strict=True)],
             star_position=star_position[star_order],
             dust_position=(dust_position - dust_middle).astype(np.float32),
             bins_per_dex=np.array([1 / bins.width for _, bins in self._scaled]),
