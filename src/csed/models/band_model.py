@@ -38,6 +38,7 @@ NODE_COUNTS = (1, 2, 3, 4, 6, 8)
 # A band gets enough nodes to be this accurate behind the dust of so many draws from the priors, as long as
 # that much of its light is left.
 TOLERANCE, TRIAL_DRAWS, DARKEST = 0.006, 128, 2e-3
+DUSTY = 5.0  # µm: beyond this, dust that is thick enough to redden a band's starlight also outshines it
 COUNT_STEP = 0.1  # in ln(1 + z), between the redshifts at which that is tried
 
 
@@ -203,7 +204,7 @@ class BandModel:
         ]
 
     def _count(self, band: Filter, redshift: float) -> int:
-        if band.line:
+        if band.line or band.nominal_wavelength > DUSTY * (1 + redshift):
             return 1
         grid, igm = STELLAR_WAVELENGTH, self.model.conventions.igm
         spectra, errors = self._typical[:, : len(grid)], {}
