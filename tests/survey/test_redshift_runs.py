@@ -131,7 +131,11 @@ def test_zero_points_go_through_their_file(tmp_path, capsys):
         [float(line.split("=")[1]) for line in factors.read_text().splitlines()[1:]]
     )
     assert np.ptp(ratio) > 0
-    for wrong, message in (({"sdss_u0": 1.1}, "no band"), ({"sdss_g0": 0.02}, "a factor from")):
+    for wrong, message in (
+        ({"sdss_u0": 1.1}, "no band"),
+        ({"sdss_g0": 0.02}, "a factor from"),
+        ({}, "no band has"),
+    ):
         with pytest.raises(csed.InputError, match=message):
             csed.load_catalog(path, zero_points=wrong)
 

@@ -34,6 +34,8 @@ def with_zero_points(catalog: Catalog, source: ZeroPoints) -> Catalog:
         )
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{label}: {error}") from None
+    if not factors:
+        raise InputError(f"{label}: no band has a factor")
     names = [band.name for band in catalog.filters]
     for name, factor in factors.items():
         if name not in names:
