@@ -1,12 +1,13 @@
-"""The sampler's error on real galaxies: from seed to seed, and against dynesty on the same likelihood.
+"""The sampler's error on real galaxies: from seed to seed, and against other methods.
 
-python -m experiments.sampler REFERENCE [--library NAME] [--n N] [seeds] [dynesty]
+python -m experiments.sampler REFERENCE [--library NAME] [--n N] [seeds] [weighting] [dynesty]
 
-The second needs ``pip install dynesty``.
+The last needs ``pip install dynesty``.
 """
 
 import argparse
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,9 @@ from csed.models.redshifts import Redshifts
 from csed.models.view import view
 
 SEEDS, BAND = 10, (16, 50, 84)
-LIVE_POINTS = 200
+LIVE_POINTS = 300
+BATCHES, BATCH, ENOUGH_WEIGHT = 150, 20_000, 1000  # of draws from the priors; their least effective number
+MASS_WIDENING = 1.6  # of the mass's variate, whose posterior may be wider than a standard normal
 
 
 def percentiles(posterior) -> np.ndarray:
@@ -49,50 +52,71 @@ def seeds(fitter, galaxies) -> None:
         print(f"seeds: {name} scatters by {rms(scatter):.3f} (rms), and at most {scatter.max():.3f}")
 
 
-def nested(fitter, fit) -> tuple[np.ndarray, float]:
-    """The percentiles and the evidence that dynesty finds."""
-    from dynesty import NestedSampler
+class Problem:
+    """The likelihood that a fit sampled, for other methods. Each gives percentiles and ln Z."""
 
-    model, galaxy = fitter.library.model, fit.galaxy
-    seen = view(model, fitter.filters, Redshifts(fit.redshift))
-    floors = np.full(len(galaxy.flux), fitter.error_floor)
-    units = seen.bands.units[: len(floors)] / (fitter.conventions.jansky * fit.distance**2)
-    data = Likelihood(galaxy.flux, galaxy.error, galaxy.upper_limit, floors, model.noise.freedom)
-    target = seen.target(compiled := data.compiled(model, units))
-    random = np.random.default_rng(0)
-    sampler = NestedSampler(
-        lambda point: (
-            log_likelihood if (log_likelihood := float(target(point[None])[0][0])) > -1e20 else -np.inf
-        ),
-        ndtri,
-        seen.size,
-        LIVE_POINTS,
-        bound="single",
-        sample="rslice",
-        rstate=random,
-    )
-    sampler.run_nested(dlogz=0.5, print_progress=False)
-    points, weight = sampler.results.samples, sampler.results.importance_weights()
-    values = described(seen, compiled, points, np.full(len(points), fit.redshift))[1]
-    found = [np.percentile(values[name], BAND, weights=weight, method="inverted_cdf") for name in WATCHED]
-    # csed's prior is normalised over the models that are possible.
-    possible = seen.light(random.normal(size=(20_000, seen.size))).conditions[:, 1] == 0
-    return np.array(found), sampler.results.logz[-1] - np.log(possible.mean())
+    def __init__(self, fitter, fit) -> None:
+        self._model, self._fit, galaxy = fitter.library.model, fit, fit.galaxy
+        self._view = view(self._model, fitter.filters, Redshifts(fit.redshift))
+        floors = np.full(len(galaxy.flux), fitter.error_floor)
+        units = self._view.bands.units[: len(floors)] / (fitter.conventions.jansky * fit.distance**2)
+        data = Likelihood(galaxy.flux, galaxy.error, galaxy.upper_limit, floors, self._model.noise.freedom)
+        self._likelihood, self._random = data.compiled(self._model, units), np.random.default_rng(0)
+        self._target = self._view.target(self._likelihood)
+
+    def dynesty(self):
+        """With no bound: an ellipsoid fitted to so few points in 43 dimensions narrows the posterior."""
+        from dynesty import NestedSampler
+
+        def log_likelihood(point):
+            return found if (found := float(self._target(point[None])[0][0])) > -1e20 else -np.inf
+
+        options = {"bound": "none", "sample": "slice", "slices": 1, "rstate": self._random}
+        sampler = NestedSampler(log_likelihood, ndtri, self._view.size, LIVE_POINTS, **options)
+        sampler.run_nested(dlogz=0.5, print_progress=False)
+        results = sampler.results
+        return self._summary(results.samples, results.importance_weights(), results.logz[-1])
+
+    def weighting(self):
+        """Draws from the priors, weighted by the likelihood. None where too few carry the weight."""
+        centre = np.append(self._model.means(self._fit.percentiles("log_mstar", [50]))[0], 0)
+        width = np.append(np.ones(self._view.size - 1), MASS_WIDENING)
+        # Lighter draws than this are thinned at random, which spares memory and changes no expectation.
+        least, points, log_weights = self._fit.log_evidence + np.log(50), [], []
+        for _ in range(BATCHES):
+            normal = self._random.standard_normal((BATCH, self._view.size), np.float32)
+            drawn = centre + width * normal
+            log_weight = (
+                self._target(drawn)[0] + (normal**2 - drawn**2).sum(axis=1) / 2 + np.log(MASS_WIDENING)
+            )
+            kept = np.log(self._random.random(BATCH)) < log_weight - least
+            points.append(drawn[kept])
+            log_weights.append(np.maximum(log_weight[kept] - least, 0))
+        weight = np.exp(np.concatenate(log_weights))
+        if weight.sum() ** 2 <= ENOUGH_WEIGHT * np.sum(weight**2):
+            return None
+        return self._summary(np.vstack(points), weight, least + np.log(weight.sum() / (BATCHES * BATCH)))
+
+    def _summary(self, points, weight, log_evidence):
+        redshift = np.full(len(points), self._fit.redshift)
+        values = described(self._view, self._likelihood, points, redshift)[1]
+        found = [np.percentile(values[name], BAND, weights=weight, method="inverted_cdf") for name in WATCHED]
+        # csed's prior is normalised over the models that are possible.
+        possible = self._view.light(self._random.normal(size=(BATCH, self._view.size))).conditions[:, 1] == 0
+        return np.array(found), log_evidence - np.log(possible.mean())
 
 
-def dynesty(fitter, galaxies) -> None:
-    fits, references = list(map(fitter.fit_galaxy, galaxies)), []
-    for fit in fits:
-        references.append(nested(fitter, fit))
-        print(f"{fit.galaxy.id}: ln Z {fit.log_evidence:.2f} and {references[-1][1]:.2f}", flush=True)
+def against(method: str, fitter, galaxies) -> None:
+    pairs = ((fit, getattr(Problem(fitter, fit), method)()) for fit in map(fitter.fit_galaxy, galaxies))
+    fits, references = zip(*(pair for pair in pairs if pair[1]), strict=True)
     found, evidences = map(np.array, zip(*references, strict=True))
-    compare(np.array(list(map(percentiles, fits))), found, "dynesty")
+    compare(np.array(list(map(percentiles, fits))), found, f"{method}, {len(fits)} galaxies")
     difference = [fit.log_evidence for fit in fits] - evidences
-    print(f"dynesty: ln Z differs by {difference.mean():+.2f}, and by {rms(difference):.2f} (rms)")
+    print(f"{method}: ln Z differs by {difference.mean():+.2f}, and by {rms(difference):.2f} (rms)")
 
 
 def main() -> None:
-    checks = {"seeds": seeds, "dynesty": dynesty}
+    checks = {"seeds": seeds} | {name: partial(against, name) for name in ("weighting", "dynesty")}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("reference", type=Path, help="the folder that holds real/")
     parser.add_argument("checks", nargs="*", choices=checks)
