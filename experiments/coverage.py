@@ -1,6 +1,6 @@
 """How often the intervals hold the truth, for mocks from a library's own priors.
 
-python -m experiments.coverage [--n N] [LIBRARY ...]
+python -m experiments.coverage [--n N] [--scatter] [LIBRARY ...]
 """
 
 import argparse
@@ -25,12 +25,24 @@ SURVEYS = (
 LIBRARIES = ("general", "classic", "highz", "extended")
 
 
+def validations(library: str, count: int):
+    for seed, (bands, redshift, noise) in enumerate(SURVEYS, 1000):
+        mocks = draw_mocks(count, bands, redshift, noise, seed=seed, library=library, model_error=True)
+        yield validate(Fitter(bands, library), mocks)
+
+
+def print_scatter(library: str, count: int) -> None:
+    """Of each parameter's errors in each survey, and in brackets that of its true values."""
+    surveys = [each.scores for each in validations(library, count)]
+    for name in surveys[0]:
+        cells = (f"{each[name].scatter:.2g} ({each[name].prior_scatter:.2g})" for each in surveys)
+        print(f"| `{name}` |", " | ".join(cells), "|")
+
+
 def coverage(library: str, count: int) -> tuple[dict[str, np.ndarray], float]:
     """Of each parameter's 68% and 95% intervals, for `count` mocks a survey, and the share of bad fits."""
     scores, good = defaultdict(list), []
-    for seed, (bands, redshift, noise) in enumerate(SURVEYS, 1000):
-        mocks = draw_mocks(count, bands, redshift, noise, seed=seed, library=library, model_error=True)
-        found = validate(Fitter(bands, library), mocks)
+    for found in validations(library, count):
         good.extend(found.good_fit)
         for name, score in found.scores.items():
             # An interval holds a value that many galaxies share, such as no nucleus, more often than it says.
@@ -42,10 +54,14 @@ def coverage(library: str, count: int) -> tuple[dict[str, np.ndarray], float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("libraries", nargs="*", default=LIBRARIES)
-    parser.add_argument("--n", type=int, default=400, help="mocks for each library and survey")
+    parser.add_argument("--n", type=int, default=300, help="mocks for each library and survey")
+    parser.add_argument("--scatter", action="store_true", help="give the errors' scatter instead")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", CsedWarning)  # Student's t gives a few fluxes far below zero
     for library in arguments.libraries:
+        if arguments.scatter:
+            print_scatter(library, arguments.n)
+            continue
         held, bad = coverage(library, arguments.n)
         print(f"{library}: good_fit fails {bad:.1%}")
         for name, (inner, outer) in {"pooled": np.mean([*held.values()], axis=0), **held}.items():
