@@ -208,8 +208,10 @@ class Folder:
     def versions(self) -> list[str]:
         """Of each csed that has fitted some of the run's galaxies, the first one first."""
         first = self.inputs().version
-        later = {path.name.removeprefix("version-") for path in self.store.glob("version-*")} - {first}
-        return [first, *sorted(later)]
+        signed = {path.name.removeprefix("version-") for path in self.store.glob("version-*")}
+        # No row of a refined run that is being fitted again reaches the table.
+        superseded = Inputs.load(self.store, RUN).version
+        return [first, *sorted(signed - {first, superseded})]
 
     @contextmanager
     def merging(self) -> Iterator[Inputs]:
