@@ -9,6 +9,8 @@ from libc.string cimport memcpy, memset
 include "_kernel/vectors.pxi"
 include "_kernel/sampling/blocks.pxi"
 include "_kernel/sampling/gaussian.pxi"
+include "_kernel/sampling/target.pxi"
+include "_kernel/sampling/chains.pxi"
 include "_kernel/sampling/smc.pxi"
 include "_kernel/sampling/likelihood.pxi"
 include "_kernel/sampling/terms.pxi"

@@ -10,7 +10,6 @@ from csed.compiled import sampler
 from csed.errors import NoFitError
 
 PRIOR_CALLS = 100_000  # at most, in search of particles that the priors allow
-EFFECTIVE_FRACTION = 0.5  # of the particles, after each rise in the likelihood's power
 CORRELATION_NOISE = 2.0  # over the root of the number of chains: smaller ones are left out of the proposals
 BATCHES = 16  # of chains, whose scatter measures the Monte Carlo error
 
@@ -29,23 +28,22 @@ class Effort:
         after which they stop all the same.
     acceptance
         The share of moves that the step is tuned to have accepted.
-    length, leaps
-        Of a trajectory that follows the gradient, in standard deviations, and its most leaps.
+    effective_fraction
+        Of the particles, after each rise in the likelihood's power.
     """
 
     chains: int
     stage: tuple[int, float, int]
     last: tuple[int, float, int]
     acceptance: float
-    length: float = 0.0
-    leaps: int = 1
+    effective_fraction: float
 
     @classmethod
     def usual(cls, has_gradient: bool) -> Effort:
         """What gives medians to about a tenth of their 68% half-width."""
         if has_gradient:
-            return cls(64, (8, 1.6, 48), (16, 4.0, 120), 0.7, 1.05, 20)
-        return cls(256, (4, 1.0, 48), (4, 1.5, 100), 0.35)
+            return cls(64, (8, 1.3, 100), (16, 5.0, 220), 0.85, 0.3)
+        return cls(256, (4, 1.0, 48), (4, 1.5, 100), 0.35, 0.5)
 
     def times(self, factor: int) -> Effort:
         """With so many times the chains, which also go farther."""
@@ -76,12 +74,11 @@ def sample(target: Any, seed: np.random.SeedSequence, effort: Effort | None = No
     """Draws from the posterior of one of the compiled sampler's targets."""
     effort = effort or Effort.usual(target.has_gradient)
     smc = sampler().Sampler(target, effort.chains, effort.last[0], seed)
-    moves, noise = (effort.acceptance, effort.length, effort.leaps), CORRELATION_NOISE / effort.chains**0.5
     if not smc.start(effort.last[0], PRIOR_CALLS):
         raise NoFitError("the priors allow no energy-balanced model at this redshift")
     while smc.power < 1:
-        smc.advance(EFFECTIVE_FRACTION, noise)
-        smc.run(*(effort.stage if smc.power < 1 else effort.last), *moves)
+        smc.advance(effort.effective_fraction, CORRELATION_NOISE / effort.chains**0.5)
+        smc.run(*(effort.stage if smc.power < 1 else effort.last), effort.acceptance)
     return Particles(smc.states().transpose(1, 0, 2).reshape(-1, target.size), smc.log_evidence, smc.calls)
 
 
