@@ -1,6 +1,5 @@
 """The ``csed`` command. Each subcommand is a module with ``add_arguments(parser)`` and ``run(arguments)``."""
 
-import argparse
 import atexit
 import gc
 import importlib
@@ -10,6 +9,7 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+lazy import argparse
 
 from csed import __version__
 from csed.errors import InputError

@@ -1,20 +1,17 @@
 """MAGPHYS's programs. As the Fortran does, they ask on standard input and find files by the environment."""
 
-import os
+import gc
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
-# Before NumPy is imported: starting a BLAS pool on a large node takes longer than a fit.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
 from csed.cli import guarded
 from csed.errors import InputError
-from csed.io.magphys.text import split
-from csed.io.magphys.versions import CLASSIC, HIGHZ, Version
-from csed.legacy import programs
-from csed.photometry.catalog import MAX_REDSHIFT, MIN_REDSHIFT
-from csed.photometry.text import number
+lazy from csed.io.magphys.text import split
+lazy from csed.io.magphys.versions import CLASSIC, HIGHZ, Version
+lazy from csed.legacy import programs
+lazy from csed.photometry.catalog import MAX_REDSHIFT, MIN_REDSHIFT
+lazy from csed.photometry.text import number
 
 _HELP = """\
 usage: {program} < ANSWERS
@@ -32,7 +29,13 @@ def _run(program: str, action: Callable[[], Path]) -> int:
     if {"-h", "--help"} & set(sys.argv[1:]):
         print(_HELP.format(program=program))
         return 0
-    return guarded(program, lambda: print(f"\nWrote {action()}"))
+    # Half of a run is imports, which leave no garbage but would set off one collection after another.
+    gc.disable()
+    try:
+        return guarded(program, lambda: print(f"\nWrote {action()}"))
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _answer(prompt: str, *, required: bool = True) -> list[str]:
@@ -82,8 +85,8 @@ def _row() -> int:
     return int(word)
 
 
-def _colors(program: str, version: Version, is_dust: bool) -> int:
-    return _run(program, lambda: programs.get_colors(version, is_dust, _redshift(), _universe()))
+def _colors(version: Version, is_dust: bool) -> Path:
+    return programs.get_colors(version, is_dust, _redshift(), _universe())
 
 
 def make_zgrid() -> int:
@@ -93,22 +96,22 @@ def make_zgrid() -> int:
 
 def get_optic_colors() -> int:
     """Write the classic stellar ``.lbr`` file for a redshift."""
-    return _colors("get_optic_colors", CLASSIC, is_dust=False)
+    return _run("get_optic_colors", lambda: _colors(CLASSIC, is_dust=False))
 
 
 def get_infrared_colors() -> int:
     """Write the classic dust ``.lbr`` file for a redshift."""
-    return _colors("get_infrared_colors", CLASSIC, is_dust=True)
+    return _run("get_infrared_colors", lambda: _colors(CLASSIC, is_dust=True))
 
 
 def get_optic_colors_highz() -> int:
     """Write the high-z stellar ``.lbr`` file for a redshift."""
-    return _colors("get_optic_colors_highz", HIGHZ, is_dust=False)
+    return _run("get_optic_colors_highz", lambda: _colors(HIGHZ, is_dust=False))
 
 
 def get_infrared_colors_highz() -> int:
     """Write the high-z dust ``.lbr`` file for a redshift."""
-    return _colors("get_infrared_colors_highz", HIGHZ, is_dust=True)
+    return _run("get_infrared_colors_highz", lambda: _colors(HIGHZ, is_dust=True))
 
 
 def fit_sed() -> int:

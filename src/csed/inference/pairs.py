@@ -89,7 +89,9 @@ def partner_ranges(star_fmu: Floats, sorted_dust_fmu: Floats, window: float) -> 
 
 
 def _by_fmu(models: Models, fmu: str, conventions: Conventions) -> Ints:
-    order = np.argsort(models.values[fmu], kind="stable").astype(np.int32)
+    # Two of NumPy's vectorised sorts take a fraction of the time of its stable one.
+    levels = np.unique(models.values[fmu], return_inverse=True)[1]
+    order = np.argsort(levels * len(levels) + np.arange(len(levels))).astype(np.int32)
     return order[conventions.allows(models.values)[order]]
 
 

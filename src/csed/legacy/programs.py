@@ -19,14 +19,14 @@ from csed.io.magphys.lbr_library import MagnitudeLibrary
 from csed.io.magphys.observations import check_widths, read_rows, require_janskys
 from csed.io.magphys.output import check_name, write_files
 from csed.io.magphys.sedfile import SedWriter
-from csed.io.magphys.streams import StreamedSpectra
 from csed.io.magphys.versions import CLASSIC, NEARBY, MagphysCosmology, Version
-from csed.models.projection import Integrator
 from csed.photometry.catalog import MIN_REDSHIFT, Catalog
 from csed.photometry.cosmology import AstropyCosmology, Cosmology
 from csed.photometry.rules import RULES
 from csed.posterior.summed import SummedPosterior
 from csed.threads import thread_count
+lazy from csed.io.magphys.streams import StreamedSpectra
+lazy from csed.models.projection import Integrator
 
 ZLIBS = Path("zlibs.dat")
 Universe = tuple[float, float, float]  # H0, Omega, Omega_lambda

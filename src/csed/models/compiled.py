@@ -62,6 +62,30 @@ def _lay_out(
     tables[name][node, : len(rows), lead:stop] = rows
 
 
+def in_bands(arguments: Mapping[str, Any], bands: Ints) -> dict[str, Any]:
+    """The arguments of the sampler's ``Model`` at one redshift, cut down to the bands that a galaxy has."""
+    ends, count = arguments["ends"], len(arguments["ends"]) - 1
+    columns = np.concatenate([np.arange(ends[0]), *map(np.arange, ends[bands], ends[bands + 1], strict=True)])
+    of_bands = 4 + np.add.outer(count * np.arange(3), bands).ravel()
+    kept = {
+        "conditions": np.r_[:4, of_bands, 4 + 3 * count : arguments["conditions"].shape[2]],
+        "stars": columns,
+        "nebulae": columns,
+        "dust": np.r_[:2, 2 + bands],
+        "nuclei": bands,
+    }
+    tables: dict[str, Floats] = {}
+    for name, each in kept.items():
+        _lay_out(tables, name, [arguments[name][0, :-1].take(each, axis=1)], node=0, nodes=1)
+    return {
+        **arguments,
+        **tables,
+        **{name: arguments[name][columns] for name in ("log_wavelength", "observed")},
+        "ends": np.cumsum(np.r_[ends[0], np.diff(ends)[bands]], dtype=np.int32),
+        "fitted": len(bands),
+    }
+
+
 class CompiledModel:
     """What the sampler needs of a model whatever the bands. Only `supported` models have a compiled form."""
 

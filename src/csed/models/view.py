@@ -11,7 +11,7 @@ from csed.arrays import Floats, Ints
 from csed.compiled import sampler
 from csed.errors import InputError
 from csed.models.band_model import BandModel
-from csed.models.compiled import NO_CURVE, Curve, compiled_model
+from csed.models.compiled import NO_CURVE, Curve, compiled_model, in_bands
 from csed.models.conventions import Conventions
 from csed.models.galaxies import Galaxies
 from csed.models.histories import GYR
@@ -101,10 +101,13 @@ class View:
         likelihood is then of fluxes at 1 Mpc.
         """
         if self._compiled:
-            model = sampler().Model(**self._arguments)
+            arguments, bands = self._arguments, np.asarray(likelihood.bands)
+            if self.redshifts.high is None and len(bands) < len(self.bands.filters):
+                arguments, bands = in_bands(arguments, bands), np.arange(len(bands), dtype=np.int32)
             return sampler().GalaxyTarget(
-                model,
+                sampler().Model(**arguments),
                 likelihood,
+                bands,
                 self._form.has_gradient,
                 self._form.stretches,
                 self._form.starts,

@@ -1,10 +1,10 @@
 """Finding a filter by any of the names that astronomers give it."""
 
-import difflib
 import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
+lazy import difflib
 
 from csed.errors import InputError
 from csed.photometry import x_rays

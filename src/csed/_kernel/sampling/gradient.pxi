@@ -5,19 +5,20 @@
 cdef class GalaxyTarget(Target):
     """A point has the model's variates, then one for the redshift if there is a lattice, and then the mass's.
 
-    `nodes` and `log_weight` are functions of the redshift's variate: the place on the lattice, and the
-    logarithm of the prior's density over the standard normal one.
+    `bands` says which of the model's each measurement is. `nodes` and `log_weight` are functions of the redshift's
+    variate: the place on the lattice, and the logarithm of the prior's density over the standard normal one.
     """
 
     cdef Model model
     cdef Likelihood likelihood
+    cdef const int[::1] bands
     cdef Curve nodes, log_weight
     cdef Blocks by_values, by_flux, by_variance, by_stars
     cdef vf by_absorbed, by_starlight, by_log_emitted
     cdef object held
 
-    def __init__(self, Model model, Likelihood likelihood, has_gradient, stretches, starts, nodes, log_weight):
-        self.model, self.likelihood, self.has_gradient = model, likelihood, has_gradient
+    def __init__(self, Model model, Likelihood likelihood, bands, has_gradient, stretches, starts, nodes, log_weight):
+        self.model, self.likelihood, self.bands, self.has_gradient = model, likelihood, bands, has_gradient
         self.size = model.free + model.lattice + 1
         self.stretches, self.starts = np.pad([stretches, starts], ((0, 0), (0, self.size - model.free))).astype(np.float32)
         self.nodes, self.log_weight, self.held = as_curve(nodes), as_curve(log_weight), (nodes, log_weight)
@@ -51,7 +52,7 @@ cdef class GalaxyTarget(Target):
         cdef Prediction prediction
         cdef vf found[3]
         self.model.predict(x, node, self.model.fitted, &prediction)
-        self.likelihood.evaluate(x, self.size, &prediction, found)
+        self.likelihood.evaluate(x, self.size, &prediction, &self.bands[0], found)
         return found[0]
 
     cdef void reverse(self, const vf* x, vf* by_x) noexcept nogil:
@@ -59,7 +60,7 @@ cdef class GalaxyTarget(Target):
         cdef int k
         memset(by_x, 0, self.size * sizeof(vf))
         memset(self.by_values.at, 0, self.by_values.count * sizeof(vf))
-        self.likelihood.reverse(x, self.size, self.by_flux.at, self.by_variance.at, by_x)
+        self.likelihood.reverse(x, self.size, &self.bands[0], self.by_flux.at, self.by_variance.at, by_x)
         self.by_starlight = splat(0)
         self.share_out()
         self.reverse_dust()

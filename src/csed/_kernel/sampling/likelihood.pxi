@@ -47,7 +47,8 @@ cdef class Likelihood:
     """
 
     cdef int count, detections, rounds
-    cdef const int[::1] bands, tied
+    cdef readonly const int[::1] bands
+    cdef const int[::1] tied
     cdef const float[::1] signal, inverse_error, floors, ties
     cdef float freedom, norm, constant, mass_unit, pivot, lightest, heaviest
     cdef Curve limit_term, mass_prior
@@ -82,17 +83,18 @@ cdef class Likelihood:
         for block in range(x.count):
             row = given.at + block * given.width
             prediction = Prediction(row + 3, row + 3 + bands, row[0], row[1], row[2])
-            self.evaluate(x.at + block * x.width, x.width, &prediction, found.at + 3 * block)
+            self.evaluate(x.at + block * x.width, x.width, &prediction, &self.bands[0], found.at + 3 * block)
         return found.rows(len(points)).T
 
-    cdef void evaluate(self, const vf* x, int size, const Prediction* prediction, vf* found) noexcept nogil:
+    cdef void evaluate(self, const vf* x, int size, const Prediction* prediction, const int* bands, vf* found) noexcept nogil:
+        """`bands` says which of the prediction's each measurement is."""
         cdef int k
         cdef vf flux, unit, scale, log_scale, log_mass, held, prior, shift, slope, offset = x[size - 1]
         for k in range(self.count):
             unit = splat(self.inverse_error[k])
-            flux = self.band[k].flux = prediction.flux[self.bands[k]] * unit
+            flux = self.band[k].flux = prediction.flux[bands[k]] * unit
             flux *= splat(self.floors[k])
-            self.band[k].variance = vmax(prediction.variance[self.bands[k]] * unit * unit - flux * flux, splat(0))
+            self.band[k].variance = vmax(prediction.variance[bands[k]] * unit * unit - flux * flux, splat(0))
         self.find_best_scale()
         log_scale = vlog(self.best) + self.width * offset
         scale, log_mass = vexp(log_scale), log_scale + prediction.log_mass + splat(self.mass_unit)
@@ -167,7 +169,7 @@ cdef class Likelihood:
             band[k].by_variance *= splat(0.5) * scale * scale * narrowness
         return found
 
-    cdef void reverse(self, const vf* x, int size, vf* by_flux, vf* by_variance, vf* by_x) noexcept nogil:
+    cdef void reverse(self, const vf* x, int size, const int* bands, vf* by_flux, vf* by_variance, vf* by_x) noexcept nogil:
         """Add the derivatives of what `evaluate` last found."""
         cdef int k, round
         cdef Band* band = self.band
@@ -200,5 +202,5 @@ cdef class Likelihood:
         for k in range(self.count):
             unit, floor = splat(self.inverse_error[k]), splat(self.floors[k] * self.floors[k])
             by_spread = only(less(splat(0), band[k].variance), band[k].by_variance)
-            by_variance[self.bands[k]] = by_spread * unit * unit
-            by_flux[self.bands[k]] = unit * (band[k].by_flux - splat(2) * floor * band[k].flux * by_spread)
+            by_variance[bands[k]] = by_spread * unit * unit
+            by_flux[bands[k]] = unit * (band[k].by_flux - splat(2) * floor * band[k].flux * by_spread)

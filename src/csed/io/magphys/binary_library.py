@@ -18,12 +18,12 @@ from csed.io.magphys import lbr, zlibs
 from csed.io.magphys.binary import BinaryFile, Model, open_binary
 from csed.io.magphys.columns import Table, dust_models, stellar_models
 from csed.io.magphys.fingerprint import fingerprint
-from csed.io.magphys.streams import BinaryHistories, StreamedSpectra, locate
 from csed.models.conventions import Conventions
 from csed.models.library import Emission, Projector, reported
 from csed.models.parameters import Parameter
-from csed.models.projection import Integrator, checked_projector, lattice_projector
 from csed.photometry.bands import Filter
+lazy from csed.io.magphys.streams import BinaryHistories, StreamedSpectra, locate
+lazy from csed.models.projection import Integrator, checked_projector, lattice_projector
 
 ENVIRONMENT = ("OPTILIB", "OPTILIBIS", "IRLIB")
 _BATCH_BYTES = 400_000_000  # of band fluxes, for the stars and again for the dust
