@@ -20,7 +20,7 @@ from csed.models.redshifts import Redshifts
 from csed.models.view import view
 
 SEEDS, BAND = 10, (16, 50, 84)
-LIVE_POINTS = 300
+LIVE_POINTS = 900
 BATCHES, BATCH, ENOUGH_WEIGHT = 150, 20_000, 1000  # of draws from the priors; their least effective number
 MASS_WIDENING = 1.6  # of the mass's variate, whose posterior may be wider than a standard normal
 

@@ -90,6 +90,36 @@ def test_other_coordinates_and_another_start_change_no_result(has_gradient):
     assert_within_error([run.log_evidence for run in found], np.log(problem.evidences[0]), 0.06)
 
 
+def test_a_thin_ridge_that_bends():
+    width = 0.03
+
+    def ridge(points):
+        gap = (points[:, 1] + 1 - points[:, 0] ** 2) / width
+        gradient = np.zeros(points.shape)
+        gradient[:, 0], gradient[:, 1] = 2 * points[:, 0] * gap / width, -gap / width
+        return stats.norm.logpdf(gap) - np.log(width), gradient
+
+    along = np.linspace(-4, 4, 4001)
+    density = stats.norm.pdf(along) * stats.norm.pdf(along**2 - 1, scale=np.hypot(1, width))
+    found = runs(sampler().FunctionTarget(ridge, SIZE, True))
+    squares = [np.mean(run.points[:, 0] ** 2) for run in found]
+    assert_within_error(squares, np.average(along**2, weights=density), 0.02)
+    assert_within_error([run.log_evidence for run in found], np.log(np.trapezoid(density, along)), 0.04)
+
+
+@pytest.mark.parametrize("fault", [np.nan, np.inf, 1e12])
+def test_a_gradient_that_fails_in_places_stalls_nothing(fault):
+    problem = Modes([1], [np.ones(SIZE)], [np.eye(SIZE)])
+
+    def faulty(points):
+        found, gradient = problem(np.nan_to_num(points).clip(-50, 50))
+        return found, np.where(np.abs(points[:, :1]) < 0.005, fault, gradient)
+
+    found = runs(sampler().FunctionTarget(faulty, SIZE, True))
+    assert_within_error([run.points.var(axis=0) for run in found], 0.5, 0.015)
+    assert_within_error([run.log_evidence for run in found], np.log(problem.evidences[0]), 0.06)
+
+
 def test_the_prior_is_normalised_over_what_is_possible():
     target = sampler().FunctionTarget(lambda x: np.where(x[:, 0] > 1, 0.0, -np.inf), SIZE)
     found = runs(target)

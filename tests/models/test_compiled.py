@@ -94,3 +94,14 @@ def test_the_gradient_is_that_of_finite_differences():
         slope = (target(points + shift)[0] - target(points - shift)[0]) / (2 * step)
         # The tables have corners, at which a difference straddles two slopes.
         assert np.mean(np.isclose(gradient[:, k], slope, rtol=0.05, atol=0.03)) > 0.7, k
+
+
+@each_case
+def test_the_target_with_gaps_is_the_likelihood_of_the_whole_model(name, bands, redshift):
+    view, points = seen(name, bands, redshift)
+    light, place = view.light(points), np.arange(len(bands))
+    flux = np.where(np.isin(place, (0, 3, 4)), np.nan, 1e10 * np.median(light.flux[:, : len(bands)], axis=0))
+    data = Likelihood(flux, 0.3 * flux, place == 1, np.full(len(bands), 0.05), view.model.noise.freedom)
+    likelihood = data.compiled(view.model, np.ones(len(bands)))
+    expected = likelihood(points, light.flux, light.variance, *light.conditions.T)[0]
+    np.testing.assert_allclose(view.target(likelihood)(points)[0], expected, rtol=1e-3, atol=0.01)
