@@ -110,6 +110,12 @@ class BandModel:
             return replace(self._at_rest(counts), redshift=redshift)
         return self._project(redshift, counts)
 
+    def error_fractions(self, redshift: float) -> Floats:
+        """Two rows, of the model's own error in each band's starlight and in its dust emission."""
+        fractions = np.zeros((2, len(self.units)))
+        fractions[:, : len(self.filters)] = self.model.noise.fractions(self.filters, redshift)
+        return fractions
+
     def _project(self, shift: float, counts: tuple[int, ...]) -> BandTables:
         model, templates = self.model, self.model.templates
         if reason := self._coverage.fault(shift):

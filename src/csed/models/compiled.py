@@ -90,7 +90,7 @@ class CompiledModel:
     """What the sampler needs of a model whatever the bands. Only `supported` models have a compiled form."""
 
     def __init__(self, model: SEDModel) -> None:
-        self.model = model
+        self.model, self.edges = model, lru_cache(16)(self._edges)
         self._heated = lru_cache(16)(
             lambda step: self._basis.basis_at(math.expm1(step * BACKGROUND_STEP)).T.astype(
                 np.float32, order="C"
@@ -182,7 +182,7 @@ class CompiledModel:
         model, stars, priors = self.model, self.model.stars, self.model.dust.emission.priors
         pah, lukewarm, hot, warm, _, diffuse, cold = self._dust.rows[:7, 0]
         law = stars.attenuation.priors
-        edges = self.edges(np.array([1e10]))[0] / GYR
+        edges = self.edges(1e10) / GYR
         options = {
             "history": HISTORIES.index(stars.history.function),
             "bursts": BURSTS.index(stars.burst and stars.burst.function),
@@ -240,13 +240,12 @@ class CompiledModel:
             np.log(self.model.nuclear_ratio(POINTS_UNIT), dtype=np.float32),
         )
 
-    def edges(self, universe_age: Floats) -> Floats:
-        """Of the sampler's bins of look-back time (yr), a row for each age of the universe."""
+    def _edges(self, universe_age: float) -> Floats:
+        """Of the sampler's bins of look-back time (yr)."""
         if not self.model.follows_trend:
-            return AGE_EDGES[None]
-        return (
-            trend_edges(universe_age[:, None] / GYR, self.model.stars.history.priors["steps"].size + 1) * GYR
-        )
+            return AGE_EDGES
+        count = self.model.stars.history.priors["steps"].size + 1
+        return trend_edges(np.array([[universe_age / GYR]]), count)[0] * GYR
 
     def model_arguments(
         self, bands: BandModel, first: BandTables, others: Iterable[BandTables], nodes: int
@@ -281,7 +280,7 @@ class CompiledModel:
         age = cosmology.age(redshift)
         totals = populations.mass[..., None], populations.ionising[..., None]
         stars = np.concatenate([*totals, templates.stars], axis=2, dtype=np.float32).transpose(1, 0, 2)
-        edges = self.edges(np.array([age]))[0]
+        edges = self.edges(age)
         of_bins = [old_share(edges)]
         if model.follows_trend:
             shares = np.diff(np.clip(AGE_EDGES, edges[:-1, None], edges[1:, None])) / np.diff(edges)[:, None]
@@ -294,7 +293,6 @@ class CompiledModel:
         emission = product(weights, self._heated(step))
         if share:
             emission += share * (product(weights, self._heated(step + 1)) - emission)
-        fractions = np.pad(model.noise.fractions(bands.filters, redshift), ((0, 0), (0, 3)))
         dimming = 2 * math.log(cosmology.distance(redshift)) if at_distance else 0
         scalars = [
             math.log1p(redshift),
@@ -302,19 +300,22 @@ class CompiledModel:
             model.mass_function.shift(redshift) * math.log(10),
             age / GYR,
         ]
-        lay_out("conditions", [np.concatenate([scalars, *fractions, emission[:, -1], *of_bins])])
+        lay_out(
+            "conditions",
+            [np.concatenate([scalars, *bands.error_fractions(redshift), emission[:, -1], *of_bins])],
+        )
         lay_out("stars", [stars, np.concatenate([[0, 0], templates.old_uv])])
         lay_out("nebulae", [templates.nebulae, templates.lyman_alpha], lead=2)
         lay_out("dust", [np.hstack([self._dust_totals, emission.T])])
         lay_out("nuclei", [np.add.reduceat(templates.nuclei, tables.ends[:-1], axis=2)])
 
-    def light(self, found: Mapping[str, Floats], universe_ages: Floats, nodes: Ints) -> Light:
-        """From what the sampler's ``Model.describe`` found at these nodes, given each node's age."""
+    def light(self, found: Mapping[str, Floats], edges: Floats, nodes: Ints) -> Light:
+        """From what the sampler's ``Model.describe`` found at these nodes, given each node's `edges`."""
         values = np.array(found["values"].T, float)
         row = {name: values[place] for name, place in self.rows.items()}
         per_mass = 1 / row["surviving"]
         if self.model.follows_trend:
-            edges = self.edges(universe_ages)[nodes if len(universe_ages) > 1 else [0]]
+            edges = edges[nodes] if len(edges) > 1 else edges
         else:
             edges = np.minimum(AGE_EDGES, GYR * row["age"][:, None], dtype=np.float32)
         scale, conditions = per_mass[:, None].astype(np.float32), found["conditions"].copy()

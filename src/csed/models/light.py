@@ -63,7 +63,7 @@ class Light:
         agn = galaxies.nuclear_light(tables.templates, starlight) @ tables.members
         emitted = galaxies.dust_luminosity(starlight)
         emission = (terms.sums(tables.dust_fluxes) * emitted).T
-        fractions = np.pad(model.noise.fractions(bands.filters, tables.redshift), ((0, 0), (0, 3)))
+        fractions = bands.error_fractions(tables.redshift)
         variance = (stars * fractions[0]) ** 2 + (emission * fractions[1]) ** 2 + (agn * model.noise.agn) ** 2
         possible = galaxies.possible(starlight, model.conventions.cosmology.age(tables.redshift))
         setting, history = galaxies.stars.setting, galaxies.stars.star_formation

@@ -1,5 +1,6 @@
 """The spectra of which a galaxy's light is a sum, and the same spectra summed over bands."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -108,7 +109,7 @@ class Templates:
         parts, start = {}, 0
         for name in SPECTRA:
             shape = getattr(self, name).shape[:-1]
-            stop = start + int(np.prod(shape))
+            stop = start + math.prod(shape)
             parts[name], start = rows[start:stop].reshape(*shape, len(weights)), stop
         # The nebulae's own columns have counted its energy.
         parts["lyman_alpha"] = parts["lyman_alpha"] * (widths == 0)

@@ -54,6 +54,10 @@ class View:
         others = (self.bands.at(redshift, self._counts) for redshift in self.redshifts.nodes[1:])
         return self._form.model_arguments(self.bands, self._first, others, len(self.redshifts.nodes))
 
+    @cached_property
+    def _edges(self) -> Floats:
+        return np.array([self._form.edges(age) for age in self.universe_ages.tolist()])
+
     def galaxies(self, points: Floats, redshift: Floats | None = None) -> Galaxies:
         """Those at these points, and at these redshifts if there is a choice."""
         return Galaxies.at(self.model, points, self.redshifts, redshift)
@@ -63,7 +67,7 @@ class View:
         if not self._compiled:
             return Light.of(self.galaxies(points), self.bands, self._first)
         nodes = np.zeros(len(points), int) if redshift is None else self.redshifts.nearest(redshift)
-        return self._form.light(self.describe(points, nodes), self.universe_ages, nodes)
+        return self._form.light(self.describe(points, nodes), self._edges, nodes)
 
     def describe(self, points: Floats, nodes: Ints) -> dict[str, Floats]:
         """What the compiled model makes of points at these nodes, each on a scale of its own."""

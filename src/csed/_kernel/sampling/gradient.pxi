@@ -20,7 +20,9 @@ cdef class GalaxyTarget(Target):
     def __init__(self, Model model, Likelihood likelihood, bands, has_gradient, stretches, starts, nodes, log_weight):
         self.model, self.likelihood, self.bands, self.has_gradient = model, likelihood, bands, has_gradient
         self.size = model.free + model.lattice + 1
-        self.stretches, self.starts = np.pad([stretches, starts], ((0, 0), (0, self.size - model.free))).astype(np.float32)
+        both = np.zeros((2, self.size), np.float32)
+        both[:, : model.free] = stretches, starts
+        self.stretches, self.starts = both
         self.nodes, self.log_weight, self.held = as_curve(nodes), as_curve(log_weight), (nodes, log_weight)
         self.by_values = Blocks(model.values.width)
         self.by_flux, self.by_variance, self.by_stars = [Blocks(model.fitted) for _ in range(3)]
