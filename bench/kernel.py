@@ -3,17 +3,18 @@
 import os
 import sys
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 
 import numpy as np
 from common import CLASS_SIZE, CLASSES, Context, Figure, geometric_mean
 from fortran import FitSed
-from timer import open_timer
+from timer import Timer, open_timer
 
 from csed import build_library
 from csed.compiled import instruction_sets
 
-PLAIN, EXACT, EARLIER = "plain sum", "exact sum", "plain sum of 0.2.0"
+PLAIN, EXACT = "plain sum", "exact sum"
 # Of the geometric mean of the speed-ups, by method and instruction set.
 TARGETS = {
     PLAIN: {"avx512": 25_000},
@@ -33,10 +34,12 @@ def measure(context: Context) -> list[Figure]:
     libraries = {PLAIN: inputs, "classic": "classic", "general without AGN": no_agn, "general": "general"}
     methods = {name: {"library": str(library)} for name, library in libraries.items()}
     chosen = os.environ.get("CSED_INSTRUCTION_SET")
-    builds = [chosen] if chosen else instruction_sets()[:2]
+    builds = (
+        [chosen] if chosen else [name for name in instruction_sets() if name != "baseline"] or ["baseline"]
+    )
     fortran = context.fortran and FitSed(context.fortran, inputs, context.scratch / "fortran")
 
-    theirs, ours = defaultdict(list), defaultdict(lambda: defaultdict(list))
+    theirs, ours, against_earlier = defaultdict(list), defaultdict(lambda: defaultdict(list)), {}
     with ExitStack() as stack:
         sides = {}
         for build in builds:
@@ -45,8 +48,12 @@ def measure(context: Context) -> list[Figure]:
             if build == builds[0]:
                 sides[EXACT, build] = timer, methods[PLAIN] | {"exact": True}
         if context.earlier:
-            timer = stack.enter_context(open_timer(context.earlier, context.reference, builds[0]))
-            sides[EARLIER, builds[0]] = timer, methods[PLAIN]
+            earlier = stack.enter_context(open_timer(context.earlier, context.reference, builds[0]))
+            pair = sides[PLAIN, builds[0]][0], earlier
+            for place, name in enumerate(CLASSES):
+                against_earlier[name] = _against(
+                    pair, methods[PLAIN], CLASS_SIZE * place + np.arange(CLASS_SIZE)
+                )
         # The sides of a ratio take turns, so that a busy spell slows all of them.
         for place, name in enumerate(CLASSES):
             for turn, rows in enumerate(np.array_split(CLASS_SIZE * place + np.arange(CLASS_SIZE), TURNS)):
@@ -56,7 +63,7 @@ def measure(context: Context) -> list[Figure]:
                     # An exact sum for a faint galaxy takes as long as fifty other fits.
                     is_slow = side[0] == EXACT and name == "faint" and not context.full
                     ours[side][name] += timer(
-                        options, rows[:: 10 if is_slow else 1].tolist(), 1 if context.full else 0.1
+                        options, rows[:: 10 if is_slow else 1].tolist(), 1 if context.full else 0.2
                     )
 
     figures = [Figure(f"{name}: Fortran", np.mean(times), "s") for name, times in theirs.items()]
@@ -71,7 +78,13 @@ def measure(context: Context) -> list[Figure]:
         if fortran:
             mean, target = geometric_mean(gains.values()), TARGETS.get(method, {}).get(build)
             figures.append(Figure(f"{what}: GEOMETRIC MEAN of speed-ups", mean, "x", at_least=target))
-    for name in CLASSES if context.earlier else ():
-        gain = np.mean(ours[EARLIER, builds[0]][name]) / np.mean(ours[PLAIN, builds[0]][name])
+    for name, gain in against_earlier.items():
         figures.append(Figure(f"{PLAIN}, {name}: against 0.2.0", gain, "x", at_least=1))
     return figures
+
+
+def _against(pair: Sequence[Timer], options: Mapping[str, object], rows: np.ndarray) -> float:
+    """The median of the second's time over the first's. So close a match needs many short turns."""
+    turns = np.array_split(np.tile(rows, 8), 32)
+    times = np.array([[np.mean(timer(options, each.tolist(), 0)) for timer in pair] for each in turns])
+    return float(np.median(times[:, 1] / times[:, 0]))

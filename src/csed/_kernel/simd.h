@@ -61,7 +61,6 @@ static inline vf exchanged(vf x, int size) {
 typedef vi vm;
 static inline vm less(vf a, vf b) { return a < b; }
 static inline vm equal(vf a, vf b) { return a == b; }
-static inline vf where(vm mask, vf yes, vf no) { return (vf)((mask & (vi)yes) | (~mask & (vi)no)); }
 static inline vf only(vm mask, vf x) { return (vf)(mask & (vi)x); }
 static inline unsigned lane_bits(vm mask) {
 #ifdef X86
@@ -72,8 +71,17 @@ static inline unsigned lane_bits(vm mask) {
     return bits;
 #endif
 }
-static inline vm upper_lanes(int size) { vm x; EACH_LANE x[lane] = -((lane & size) != 0); return x; }
+static inline vm upper_lanes(int size) { return (to_int(lane_numbers()) & size) != 0; }
+#if LANES == 8
+static inline vf where(vm mask, vf yes, vf no) { return _mm256_blendv_ps(no, yes, (vf)mask); }
+static inline vf exchanged(vf x, int size) {
+    if (size < 4) return size == 1 ? _mm256_permute_ps(x, 0xb1) : _mm256_permute_ps(x, 0x4e);
+    return _mm256_permute2f128_ps(x, x, 1);
+}
+#else
+static inline vf where(vm mask, vf yes, vf no) { return (vf)((mask & (vi)yes) | (~mask & (vi)no)); }
 static inline vf exchanged(vf x, int size) { vf y; EACH_LANE y[lane] = x[lane ^ size]; return y; }
+#endif
 #endif
 
 /* Add x, rounded to whole numbers, to doubles. Such sums are exact below 2^53, whatever their order. */
@@ -114,16 +122,17 @@ static inline vf lane_starts(vf lengths, float offset) {
 }
 
 /* Turn LANES vectors from rows into columns. */
-static inline __attribute__((always_inline)) void exchange_blocks(vf *rows, int size) {
+static inline __attribute__((always_inline)) void exchange_blocks(vf *rows, int count, int size) {
     vm upper = upper_lanes(size);
-    _Pragma("GCC unroll 16") for (int k = 0; k < LANES; k++) if (!(k & size) && size < LANES) {
+    _Pragma("GCC unroll 16") for (int k = 0; k < count; k++) if (!(k & size) && size < count) {
         vf first = rows[k], second = rows[k + size];
         rows[k] = where(upper, exchanged(second, size), first);
         rows[k + size] = where(upper, second, exchanged(first, size));
     }
 }
 static inline __attribute__((always_inline)) void transpose(vf *rows) {
-    exchange_blocks(rows, 1), exchange_blocks(rows, 2), exchange_blocks(rows, 4), exchange_blocks(rows, 8);
+    exchange_blocks(rows, LANES, 1), exchange_blocks(rows, LANES, 2);
+    exchange_blocks(rows, LANES, 4), exchange_blocks(rows, LANES, 8);
 }
 
 /* Store the chosen lanes side by side and return their number. A whole vector may be overwritten. */

@@ -23,10 +23,11 @@ from csed.threads import shared_cache
 
 HISTORIES = (histories.exponential, histories.delayed, histories.quenched, histories.trend)
 BURSTS = (None, histories.top_hat, histories.gaussian)
+BURST_PARAMETERS = ("wait", "mass", "duration")  # which have a value for each burst
 # The members of the sampler's ``Rows`` that a recipe need not have, and those that the sampler works out.
 OPTIONAL = (
     *("gamma", "quenched_share", "decline", "rise", "steps", "burstiness", "quenching"),
-    *("wait", "rate", "mass", "duration", "q_ir"),
+    *(*BURST_PARAMETERS, "rate", "q_ir"),
     *("fmu", "xi_cold_ism", "xi_warm_bc", "pah_split", "xi_small_max", "pah_share_max"),
     *("pah", "hot", "lukewarm", "warm"),
 )
@@ -212,7 +213,7 @@ class CompiledModel:
         floats = {
             "fixed": self._layout[1],
             "quantiles": np.reshape(
-                [quantile_table(prior) for _, prior in model.variates], (-1, 4 * SEGMENTS + POINTS)
+                [quantile_table(prior) for _, prior in model.variates], (-1, 8 * SEGMENTS + POINTS)
             ),
             "drifts": model.drifts,
             "edges": edges,
@@ -227,6 +228,7 @@ class CompiledModel:
             "options": options,
             "capped": capped,
             "rough": np.array([is_rough(prior) for _, prior in model.variates], np.int32),
+            "of_bursts": np.array([name in BURST_PARAMETERS for name, _ in model.variates], np.int32),
             "logarithmic": np.array([prior.log for _, prior in model.variates], np.int32),
             "luminosities": self._luminosities,
         } | {k: np.array(v, np.float32) for k, v in floats.items()}

@@ -24,11 +24,13 @@ _UNIT = normal_cdf((np.arange(SEGMENTS) + _PLACES[:, None]) * (2 * REACH / SEGME
 def quantile_table(prior: Prior, share: float = 1.0) -> Floats:
     """The lowest `share` of a prior, or with ``log`` its ln, from -`REACH` to `REACH`.
 
-    First come the coefficients of cubics, by power and then by segment, which are quick. Then come its
-    values at `POINTS`, for a prior that `is_rough`.
+    First come the coefficients of cubics, which are quick: by power, and again by segment, to suit any
+    vectors. Then come its values at `POINTS`, for a prior that `is_rough`.
     """
     cubics = _TO_CUBIC @ _scaled(prior, share * _UNIT[:4])
-    return np.concatenate([cubics.ravel(), _scaled(prior, share * POINTS_UNIT)], dtype=np.float32)
+    return np.concatenate(
+        [cubics.ravel(), cubics.T.ravel(), _scaled(prior, share * POINTS_UNIT)], dtype=np.float32
+    )
 
 
 def is_rough(prior: Prior) -> bool:

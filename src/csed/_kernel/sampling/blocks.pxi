@@ -9,7 +9,7 @@ cdef extern from "_kernel/sampling/lanes.h" nogil:
     vf reciprocal(vf)
     vf vexp(vf)
     vf vexp2(vf)
-    vf look_up_32(const float*, vi)
+    void look_up_cubics(const float*, vi, vf*)
     vf interpolate(const float*, int, vf, vf*)
     void sum_terms(vf*, int, const float*, long, const vi*, const vf*, const vf*, int)
     void reverse_terms(vf*, int, const float*, long, const vi*, vf*, vf*, int)

@@ -35,7 +35,7 @@ cdef class Chains:
     cdef Target target
     cdef Gaussians gaussians
     cdef States now, new
-    cdef Blocks random, variates, gradient, turns, thresholds, jumps
+    cdef Blocks random, variates, gradient, turns, thresholds, jumps, moving
     cdef int size, blocks
     cdef double power, step
     cdef long calls
@@ -45,6 +45,7 @@ cdef class Chains:
         self.now, self.new, self.step = States(blocks, self.size), States(blocks, self.size), 0.6
         self.variates, self.gradient, self.jumps = Blocks(blocks, self.size), Blocks(blocks, self.size), Blocks(self.size)
         self.turns, self.thresholds = Blocks(blocks, sizeof(Turn) // sizeof(vf)), Blocks(blocks)
+        self.moving = Blocks(self.size)
 
     cdef int draw(self) except -1 nogil:
         """Put them at independent draws from the prior."""
@@ -84,7 +85,7 @@ cdef class Chains:
         cdef vf accepted = splat(0)
         for block in range(self.blocks):
             turn[block].sine = vmin(splat(self.step) * vexp((uniform(self.random.at) - splat(0.5)) * splat(STEP_RANGE)), splat(1))
-            turn[block].cosine, turn[block].cooling = vsqrt(splat(1) - turn[block].sine * turn[block].sine), splat(0)
+            turn[block].cosine = vsqrt(splat(1) - turn[block].sine * turn[block].sine)
         if self.target.has_gradient:
             self.follow_trajectory()
         else:
@@ -123,23 +124,27 @@ cdef class Chains:
         """Propose to turn some of the coordinates, each towards a normal variate."""
         cdef int block, first, k, count, size = self.size
         cdef unsigned chosen
-        cdef int moving[LANES + 1]
-        cdef vf noise[LANES + 1]
+        cdef int* moving = <int*>self.moving.at
         cdef Turn* turn = <Turn*>self.turns.at
-        cdef vf* z = self.new.z.at
-        memcpy(z, self.now.z.at, self.blocks * size * sizeof(vf))
+        cdef vf* change = self.new.momentum.at
+        cdef vf* z
+        cdef vf turned, cooling
         for block in range(self.blocks):
+            z, count, cooling = self.new.z.at + block * size, 0, splat(0)
+            memcpy(z, self.now.z.at + block * size, size * sizeof(vf))
             for first from 0 <= first < size by LANES:
-                chosen, count = lane_bits(less(uniform(self.random.at), splat(MOVING_SHARE))), 0
+                chosen = lane_bits(less(uniform(self.random.at), splat(MOVING_SHARE)))
                 for k in range(min(LANES, size - first)):
-                    moving[count] = block * size + first + k
+                    moving[count] = first + k
                     count += chosen >> k & 1
-                normals(self.random.at, noise, count)
-                for k in range(count):
-                    turn[block].cooling -= splat(0.5) * z[moving[k]] * z[moving[k]]
-                    z[moving[k]] = turn[block].cosine * z[moving[k]] + turn[block].sine * noise[k]
-                    turn[block].cooling += splat(0.5) * z[moving[k]] * z[moving[k]]
-        self.gaussians.colour(self.new.z, self.new.x)
+            normals(self.random.at, change, count)
+            for k in range(count):
+                turned = turn[block].cosine * z[moving[k]] + turn[block].sine * change[k]
+                change[k] = turned - z[moving[k]]
+                cooling += change[k] * (turned + z[moving[k]])
+                z[moving[k]] = turned
+            turn[block].cooling = splat(0.5) * cooling
+            self.gaussians.shift(block, moving, change, count, self.now.x, self.new.x)
         return self.evaluate(self.new)
 
     cdef int follow_trajectory(self) except -1 nogil:

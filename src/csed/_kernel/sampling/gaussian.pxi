@@ -209,6 +209,25 @@ cdef class Gaussians:
                 x.at[block * size + i] = splat(self.means[group, i])
             add_product(&self.factors[group, 0, 0], self.factors.shape[2], 1, z.at + block * size, x.at + block * size, size)
 
+    cdef void shift(self, int block, const int* moved, const vf* by, int count, Blocks x, Blocks new_x) noexcept nogil:
+        """As `colour`, for one block in whose z only a few coordinates have `moved`, in ascending order."""
+        cdef Py_ssize_t i, j, k, size = self.size, down = self.factors.shape[2]
+        cdef const float* factor = &self.factors[block * GROUPS // self.chains, 0, 0]
+        cdef const vf* old = x.at + block * size
+        cdef vf* new = new_x.at + block * size
+        cdef vf partial[8]
+        for i from 0 <= i < size by 8:
+            for k in range(8):
+                partial[k] = splat(0)
+            for j in range(count):
+                if moved[j] >= i + 8:
+                    break
+                for k in range(8):
+                    partial[k] += splat(factor[(i + k) * down + moved[j]]) * by[j]
+            for k in range(8):
+                if i + k < size:
+                    new[i + k] = old[i + k] + partial[k]
+
     cdef void pull_back(self, Blocks gradient, Blocks z, Blocks force) noexcept nogil:
         """From the gradient of a log density in x to that in z of its ratio to the Gaussian."""
         cdef int block, size = self.size
@@ -240,12 +259,14 @@ cdef void temper_slopes(vf* slopes, const vf* weights, int blocks, int size, flo
             slopes[k] *= squares
 
 
-cdef inline void add_product(const float* factor, int down, int across, const vf* x, vf* sums, int size) noexcept nogil:
+cdef inline void add_product(
+    const float* factor, Py_ssize_t down, Py_ssize_t across, const vf* x, vf* sums, int size
+) noexcept nogil:
     """Add the product with x of a lower triangular factor, or of its transpose if `down` is 1.
 
     Eight rows go together, so that no sum waits for itself. The factor has room for whole eights.
     """
-    cdef int i, j, k
+    cdef Py_ssize_t i, j, k
     cdef vf partial[8]
     for i from 0 <= i < size by 8:
         for k in range(8):

@@ -52,18 +52,20 @@ static inline vf vexp2(vf x) {
 }
 static inline vf vexp(vf x) { return vexp2(x * 1.44269504f); }
 
-/* The entries at these places of a table of 32. */
-static inline vf look_up_32(const float *table, vi places) {
+/* The four coefficients of one of 32 cubics in each lane. The table has them by power, and then again by cubic. */
+static inline void look_up_cubics(const float *table, vi cubic, vf *powers) {
 #if LANES == 16
-    return _mm512_permutex2var_ps(load(table), (__m512i)places, load(table + 16));
-#elif LANES == 8
-    vf odd = (vf)(places << 28), late = (vf)(places << 27);
-    return _mm256_blendv_ps(_mm256_blendv_ps(look_up(table, places), look_up(table + 8, places), odd),
-                            _mm256_blendv_ps(look_up(table + 16, places), look_up(table + 24, places), odd), late);
+    UNROLLED for (int k = 0; k < 4; k++)
+        powers[k] = _mm512_permutex2var_ps(load(table + 32 * k), (__m512i)cubic, load(table + 32 * k + 16));
 #else
-    vf x;
-    EACH_LANE x[lane] = table[places[lane]];
-    return x;
+    const float *cubics = table + 4 * 32;
+    UNROLLED for (int k = 0; k < 4; k++)
+#if LANES == 8
+        powers[k] = _mm256_set_m128(_mm_loadu_ps(cubics + 4 * cubic[k + 4]), _mm_loadu_ps(cubics + 4 * cubic[k]));
+#else
+        powers[k] = load(cubics + 4 * cubic[k]);
+#endif
+    exchange_blocks(powers, 4, 1), exchange_blocks(powers, 4, 2);
 #endif
 }
 
@@ -86,18 +88,18 @@ static inline vf interpolate(const float *table, int size, vf place, vf *slope) 
  * Here alone the vectors run along the rows, `count` of them, so that lanes may want different rows for nothing. */
 static inline __attribute__((always_inline)) void add_terms(
     vf *sums, const float *table, long stride, const vi *rows, const vf *lower, const vf *upper, int terms, int count) {
-    /* A few lanes go together, because they mostly want rows that are close. */
-    enum { TOGETHER = LANES == 16 ? 4 : 2 };
-    for (int lane = 0; lane < LANES; lane += TOGETHER) {
-        vf partial[TOGETHER][4] = {{{0}}};
-        for (int term = 0; term < terms; term++) UNROLLED for (int j = 0; j < TOGETHER; j++) {
+    /* As many lanes go together as the registers hold, so that no sum waits for itself. */
+    const int together = LANES == 16 || count < 4 ? 4 : 2;
+    for (int lane = 0; lane < LANES; lane += together) {
+        vf partial[4][4] = {{{0}}};
+        for (int term = 0; term < terms; term++) UNROLLED for (int j = 0; j < together; j++) {
             const float *row = table + ((const int32_t *)(rows + term))[lane + j];
             vf low = splat(((const float *)(lower + term))[lane + j]);
             vf high = splat(((const float *)(upper + term))[lane + j]);
             UNROLLED for (int k = 0; k < count; k++)
                 partial[j][k] = partial[j][k] + low * load(row + k * LANES) + high * load(row + stride + k * LANES);
         }
-        UNROLLED for (int j = 0; j < TOGETHER; j++)
+        UNROLLED for (int j = 0; j < together; j++)
             UNROLLED for (int k = 0; k < count; k++) sums[k * LANES + lane + j] = partial[j][k];
     }
 }
@@ -112,15 +114,17 @@ static void sum_terms(
     for (int done = 0; done < columns; done += LANES) transpose(sums + done);
 }
 
+static inline __attribute__((always_inline)) void add_blocks(vf *x, int size) {
+    vm upper = upper_lanes(size);
+    _Pragma("GCC unroll 8") for (int k = 0; k + size < LANES; k += 2 * size)
+        x[k] = where(upper, x[k + size], x[k]) + exchanged(where(upper, x[k], x[k + size]), size);
+}
+
 /* The total of each of LANES vectors, one to a lane. */
 static inline __attribute__((always_inline)) vf totals(const vf *vectors) {
     vf x[LANES];
     _Pragma("GCC unroll 16") EACH_LANE x[lane] = vectors[lane];
-    UNROLLED for (int size = 1; size < LANES; size *= 2)
-        _Pragma("GCC unroll 8") for (int k = 0; k < LANES; k += 2 * size) {
-            vm upper = upper_lanes(size);
-            x[k] = where(upper, x[k + size], x[k]) + exchanged(where(upper, x[k], x[k + size]), size);
-        }
+    add_blocks(x, 1), add_blocks(x, 2), add_blocks(x, 4), add_blocks(x, 8);
     return x[0];
 }
 
@@ -149,7 +153,9 @@ static void reverse_terms(
     for (int start = 0; start < terms; start += TOGETHER) {
         int some = terms - start < TOGETHER ? terms - start : TOGETHER;
         for (int done = 0; done < columns; done += 4 * LANES) {
-#define ADD_PRODUCTS(count) add_products(partial, by_sums + done, table + done, stride, rows + start, some, count, !done)
+#define ADD_PRODUCTS(count) done \
+    ? add_products(partial, by_sums + done, table + done, stride, rows + start, some, count, 0) \
+    : add_products(partial, by_sums, table, stride, rows + start, some, count, 1)
             WITH_CONSTANT_COUNT(ADD_PRODUCTS, columns - done)
         }
         for (int term = 0; term < some; term++) {

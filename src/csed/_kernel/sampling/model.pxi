@@ -65,22 +65,22 @@ cdef class Model:
     cdef int free, bins, bands, fitted
     cdef const float[:, ::1] quantiles
     cdef const float[::1] drifts, edges, metallicities, log_u, obscurations, log_wavelength, observed, ceilings
-    cdef const int[::1] rough, logarithmic, ends, capped
+    cdef const int[::1] rough, logarithmic, of_bursts, ends, capped
     cdef Curve luminosities
     cdef Terms conditions, young, old, nebulae, dust, nuclei
-    cdef Blocks values, slopes, formed, quenched, columns, stars, emission, flux, variance
+    cdef Blocks values, slopes, formed, quenched, masses, columns, stars, emission, flux, variance
     cdef bint lattice, ready, any_nucleus
     cdef object held
     # Kept for the gradient: the derivatives of two places in tables and of ln L_AGN, and a place's fraction.
     cdef vf metal_slope, gas_slope, luminosity_slope, gas_share
 
     def __init__(
-        self, *, rows, options, fixed, quantiles, rough, logarithmic, drifts, luminosities, edges, metallicities, log_u, obscurations,
-        log_wavelength, observed, ends, fitted, capped, ceilings, conditions, stars, nebulae, dust, nuclei,
+        self, *, rows, options, fixed, quantiles, rough, logarithmic, of_bursts, drifts, luminosities, edges, metallicities,
+        log_u, obscurations, log_wavelength, observed, ends, fitted, capped, ceilings, conditions, stars, nebulae, dust, nuclei,
     ):
         self.rows, self.options, self.quantiles, self.drifts = rows, options, quantiles, drifts
         self.free, self.lattice, self.logarithmic = len(quantiles), len(conditions) > 1, logarithmic
-        self.rough = rough
+        self.rough, self.of_bursts = rough, of_bursts
         self.luminosities, self.held = as_curve(luminosities), luminosities
         self.edges, self.bins = edges, len(edges) - 1
         self.metallicities, self.log_u, self.obscurations = metallicities, log_u, obscurations
@@ -89,7 +89,7 @@ cdef class Model:
         self.conditions, self.dust, self.nuclei = Terms(conditions, 1), Terms(dust, 6), Terms(nuclei, 6)
         self.young, self.old, self.nebulae = Terms(stars, self.bins), Terms(stars, self.bins + 1), Terms(nebulae, 3)
         self.values, self.slopes, self.formed = as_blocks(fixed[None]), Blocks(self.free), Blocks(self.bins)
-        self.quenched = Blocks(self.bins)
+        self.quenched, self.masses = Blocks(self.bins), Blocks(2 * self.bins)
         self.columns = Blocks(len(log_wavelength), sizeof(Column) // sizeof(vf))
         self.stars, self.emission, self.flux, self.variance = [Blocks(self.bands) for _ in range(4)]
 
@@ -129,8 +129,11 @@ cdef class Model:
             self.conditions.add(node, splat(0), splat(0), splat(1))
             self.conditions.sum(self.conditions.table.shape[2])
             self.place_columns(here[STRETCH], self.ends[bands if self.ready else self.bands])
-        self.draw(x, here[STRETCH])
+        for k in range(self.free):
+            if not self.of_bursts[k]:
+                self.draw(k, k, x, here[STRETCH])
         self.form_stars(here + BAND_CONDITIONS + 3 * self.bands)
+        self.add_bursts(x, here[STRETCH])
         self.shine(self.ends[bands], here + BAND_CONDITIONS + 3 * self.bands)
         self.attenuate(bands)
         self.ready = True
@@ -148,28 +151,28 @@ cdef class Model:
         prediction.log_mass = vlog(value[self.rows.surviving]) + here[LOG_MASS]
         prediction.log_weight = where(less(splat(0), possible), splat(0), splat(IMPOSSIBLE))
 
-    cdef inline void draw(self, const vf* x, vf stretch) noexcept nogil:
-        cdef int k, power, points = self.quantiles.shape[1] - 4 * SEGMENTS
-        cdef const float* table
-        cdef vf place, value, slope
+    cdef inline void draw(self, int k, int prior, const vf* x, vf stretch) noexcept nogil:
+        """The value of variate k, which has the same prior as the variate `prior`."""
+        cdef int power, points = self.quantiles.shape[1] - 8 * SEGMENTS
+        cdef const float* table = &self.quantiles[prior, 0]
+        cdef vf value, slope, place = (x[k] + splat(self.drifts[k]) * stretch + splat(REACH)) * splat(0.5 * SEGMENTS / REACH)
+        cdef vf powers[4]
         cdef vi segment
-        for k in range(self.free):
-            table = &self.quantiles[k, 0]
-            place = (x[k] + splat(self.drifts[k]) * stretch + splat(REACH)) * splat(0.5 * SEGMENTS / REACH)
-            if self.rough[k]:
-                value = interpolate(table + 4 * SEGMENTS, points, place * splat((points - 1) / SEGMENTS), &slope)
-                slope *= splat((points - 1) / SEGMENTS)
-            else:
-                place = clip(place, 0, SEGMENTS - 1e-4)
-                segment = to_int(place)
-                place, value, slope = place - to_float(segment), look_up_32(table, segment), splat(0)
-                for power in range(1, 4):
-                    slope = slope * place + value
-                    value = value * place + look_up_32(table + power * SEGMENTS, segment)
-            if self.logarithmic[k]:
-                value = vexp(value)
-                slope *= value
-            self.values.at[k], self.slopes.at[k] = value, slope * splat(0.5 * SEGMENTS / REACH)
+        if self.rough[k]:
+            value = interpolate(table + 8 * SEGMENTS, points, place * splat((points - 1) / SEGMENTS), &slope)
+            slope *= splat((points - 1) / SEGMENTS)
+        else:
+            place = clip(place, 0, SEGMENTS - 1e-4)
+            segment = to_int(place)
+            look_up_cubics(table, segment, powers)
+            place, value, slope = place - to_float(segment), powers[0], splat(0)
+            for power in range(1, 4):
+                slope = slope * place + value
+                value = value * place + powers[power]
+        if self.logarithmic[k]:
+            value = vexp(value)
+            slope *= value
+        self.values.at[k], self.slopes.at[k] = value, slope * splat(0.5 * SEGMENTS / REACH)
 
     cdef void form_stars(self, const vf* of_bins) noexcept nogil:
         cdef vf* value = self.values.at
@@ -177,7 +180,7 @@ cdef class Model:
         cdef const float* edges = &self.edges[0]
         cdef int k, bins = self.bins, history = self.options.history
         cdef vf zero = splat(0), one = splat(1), age = value[self.rows.age], gamma = value[self.rows.gamma]
-        cdef vf since, below, level = zero, onset = zero
+        cdef vf since, below, level = zero
         memset(formed, 0, bins * sizeof(vf))
         if history == Histories.TREND:
             # Each bin has the logarithms of its duration, of cosmic time and of look-back time, each over the age.
@@ -196,13 +199,24 @@ cdef class Model:
             if history == Histories.QUENCHED:
                 add_decline(formed, edges, bins, since, zero, level, zero, one / value[self.rows.decline])
         normalise(formed, bins)
+
+    cdef void add_bursts(self, const vf* x, vf stretch) noexcept nogil:
+        """Most would begin before the first stars, so their parameters are drawn only as they are needed."""
+        cdef vf* value = self.values.at
+        cdef vf onset = splat(0), age = value[self.rows.age]
+        cdef int k, j
+        cdef int rows[3]
+        rows[0], rows[1], rows[2] = self.rows.wait, self.rows.duration, self.rows.mass
         for k in range(self.options.burst_count):
-            onset -= vlog(vmax(one - value[self.rows.wait + k], splat(1e-7))) / value[self.rows.rate]
+            for j in range(3):
+                if rows[j] < self.free:
+                    self.draw(rows[j] + k, rows[j], x, stretch)
+            onset -= vlog(vmax(splat(1) - value[self.rows.wait + k], splat(1e-7))) / value[self.rows.rate]
             if not lane_bits(less(onset, age)):
                 break
             add_burst(
-                formed, edges, bins, self.options.bursts == Bursts.GAUSSIAN, age, onset, value[self.rows.duration + k],
-                value[self.rows.mass + k],
+                self.formed.at, &self.edges[0], self.bins, self.options.bursts == Bursts.GAUSSIAN, age, onset,
+                value[self.rows.duration + k], value[self.rows.mass + k],
             )
 
     cdef void shine(self, int columns, const vf* old_share) noexcept nogil:
@@ -211,19 +225,26 @@ cdef class Model:
         cdef vf node = value[self.rows.node], brightness = vexp(splat(M_LN10) * value[self.rows.brightness])
         cdef int k, count = self.metallicities.shape[0]
         cdef vf metal = place_among(vlog(value[self.rows.metallicity]), &self.metallicities[0], count, &self.metal_slope)
-        cdef vf row = whole(metal), between = metal - row, mass, young, ancient = splat(0), gas, in_clouds, outside
-        for k in range(self.bins):
-            mass = brightness * self.formed.at[k]
-            if k < self.options.cloud_bins:
-                young = (value[self.rows.birth_cloud_time] - splat(self.edges[k])) / splat(self.edges[k + 1] - self.edges[k])
-                young = mass * clip(young, 0, 1)
-                self.young.add(node, row + splat(k * count), between, young)
-                mass -= young
-            if self.options.history == Histories.TREND or lane_bits(less(splat(0), mass)):
-                self.old.add(node, row + splat(k * count), between, mass)
-            if self.options.old_uv:
-                ancient += mass * old_share[k]
+        cdef vf row = whole(metal), between = metal - row, young, ancient = splat(0), gas, in_clouds, outside
+        cdef vf* masses = self.masses.at
+        cdef const vf* formed = self.formed.at
+        cdef int first = 0, last = self.bins, clouded = self.options.cloud_bins
+        for k in range(last):
+            masses[k] = brightness * formed[k]
+        for k in range(clouded):
+            young = (value[self.rows.birth_cloud_time] - splat(self.edges[k])) * splat(1 / (self.edges[k + 1] - self.edges[k]))
+            masses[last + k] = masses[k] * clip(young, 0, 1)
+            masses[k] -= masses[last + k]
+        self.young.add_evenly(node, row, count, between, masses + last, clouded)
+        # The gradient wants a term for every bin of a trend.
+        while self.options.history != Histories.TREND and first < last - 1 and not greatest(masses[last - 1]) > 0:
+            last -= 1
+        while self.options.history != Histories.TREND and first < last - 1 and not greatest(masses[first]) > 0:
+            first += 1
+        self.old.add_evenly(node, row + splat(first * count), count, between, masses + first, last - first)
         if self.options.old_uv:
+            for k in range(first, last):
+                ancient += masses[k] * old_share[k]
             self.old.add(node, splat(self.bins * count), splat(0), ancient * value[self.rows.old_uv])
         cdef vf* inner = self.young.sum(columns)
         cdef vf* outer = self.old.sum(columns)

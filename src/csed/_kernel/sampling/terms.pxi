@@ -14,16 +14,23 @@ cdef class Terms:
         self.table, self.sums, self.by_sums = table, Blocks(table.shape[2]), Blocks(table.shape[2])
         self.rows, self.lower, self.upper, self.by_weight, self.by_place = [Blocks(most) for _ in range(5)]
 
+    cdef inline void add_evenly(self, vf node, vf row, int step, vf between, const vf* weights, int count) noexcept nogil:
+        """Terms at one of the redshifts, `step` rows apart, each `between` of the way from a row to the next."""
+        cdef int k, rows = self.table.shape[1], width = self.table.shape[2]
+        cdef vi offset = to_int(node * splat(rows) + clip(row, 0, rows - 2 - step * (count - 1))) * width
+        cdef vi* offsets = <vi*>self.rows.at + self.count
+        cdef vf* lower = self.lower.at + self.count
+        cdef vf* upper = self.upper.at + self.count
+        for k in range(count):
+            offsets[k], lower[k], upper[k] = offset, weights[k] - weights[k] * between, weights[k] * between
+            offset += step * width
+        self.count += count
+
     cdef inline void add(self, vf node, vf row, vf between, vf weight) noexcept nogil:
-        """A term at one of the redshifts, `between` of the way from a row to the next."""
-        row = node * splat(self.table.shape[1]) + clip(row, 0, self.table.shape[1] - 2)
-        (<vi*>self.rows.at)[self.count] = to_int(row) * <int>self.table.shape[2]
-        self.upper.at[self.count] = weight * between
-        self.lower.at[self.count] = weight - weight * between
-        self.count += 1
+        self.add_evenly(node, row, 0, between, &weight, 1)
 
     cdef inline void add_at(self, vf node, vf first, vf place, vf weight) noexcept nogil:
-        """The same, `place` rows after the row `first`."""
+        """A term `place` rows after the row `first`."""
         self.add(node, first + whole(place), place - whole(place), weight)
 
     cdef vf* sum(self, int columns) noexcept nogil:
