@@ -33,9 +33,9 @@ def posterior(fitter, galaxy):
 def test_poor_data_give_what_weighting_draws_from_the_priors_does(name):
     flux = np.array([6e-5, 4e-4, 8e-4, 5e-2])
     error, fitter = 0.3 * flux, csed.Fitter(FEW_BANDS, name, error_floor=0)
-    fits = [fitter.replace(seed=seed).fit(flux, error, 0.1) for seed in range(4)]
+    fits = [fitter.replace(seed=seed).fit(flux, error, 0.1) for seed in range(16)]
 
-    model, random, count = fitter.library.model, np.random.default_rng(0), 150_000
+    model, random, count = fitter.library.model, np.random.default_rng(0), 300_000
     seen, log_mass = view(model, fitter.filters, Redshifts(0.1)), random.uniform(9, 11.5, count)
     light = seen.light(
         random.normal(size=(count, seen.size)) + np.pad(model.means(log_mass), ((0, 0), (0, 1)))
@@ -52,9 +52,9 @@ def test_poor_data_give_what_weighting_draws_from_the_priors_does(name):
     )
     for parameter, values in light.values(model, log_mass).items():
         if parameter in ("log_mstar", "log_sfr", "log_ldust", "tau_v", "t_cold", "metallicity"):
-            expected = np.percentile(values, (16, 50, 84), weights=weight * possible, method="inverted_cdf")
             found = np.mean([fit.percentiles(parameter, (16, 50, 84)) for fit in fits], axis=0)
-            np.testing.assert_allclose(found, expected, atol=0.1 * np.ptp(expected), err_msg=parameter)
+            below = np.average(values < found[:, None], axis=1, weights=weight * possible)
+            np.testing.assert_allclose(below, (0.16, 0.5, 0.84), atol=0.06, err_msg=parameter)
 
 
 def test_samples_are_joint_and_give_the_percentiles(posterior):

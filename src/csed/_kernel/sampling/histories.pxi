@@ -19,7 +19,7 @@ cdef vf add_decline(
         mean, small = splat(1) - y * (splat(0.5) - y * splat(1 / 6.0)), less(vabs(y), splat(0.1))
         fall = splat(1) - y * mean
         if fastest * (edges[k + 1] - edges[k]) >= 0.1:
-            fall = vexp(-y)
+            fall = where(small, fall, vexp(-y))
             mean = where(small, mean, (splat(1) - fall) / y)
         formed[k] += level * width * offset * mean
         if sloping:
