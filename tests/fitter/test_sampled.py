@@ -111,7 +111,7 @@ def test_only_the_seed_changes_the_draws(fitter, galaxy, posterior):
 
 
 def test_the_sfr_of_a_dead_galaxy_has_no_floor(bands, small):
-    library = small(history={"age": [9, 11], "gamma": [1, 1.2]}, bursts=False)
+    library = small(history={"age": [10.5, 11.5], "gamma": [1.1, 1.3]}, bursts=False)
     posterior = csed.Fitter(bands, library).fit_galaxy(
         csed.draw_mocks(1, bands, 0.1, 0.1, library=library).catalog.galaxy(0)
     )
