@@ -41,7 +41,7 @@ def measure(context: Context) -> list[Figure]:
     if not (context.bagpipes and context.reference):
         return []
     times, errors = {"csed": [], "Bagpipes": []}, {}
-    for name in SETS if context.full else SETS[:1]:
+    for name in SETS:
         path = context.reference / "truth" / f"{name}.csv"
         truths, catalog = Table.read(path), load_catalog(path)
         fitter = Fitter(catalog.filters, threads=1)
