@@ -7,6 +7,8 @@ import pytest
 from scipy import stats
 
 import csed
+from csed.fitter.draws import galaxy_seed
+from csed.inference.likelihood import Likelihood
 from csed.models.mass_function import LOG_MASSES
 from csed.models.redshifts import Redshifts
 from csed.models.view import view
@@ -108,6 +110,15 @@ def test_only_the_seed_changes_the_draws(fitter, galaxy, posterior):
         < abs(fitter.replace(seed=1).fit_galaxy(galaxy).percentiles("log_mstar", 50) - median)
         < (high - low) / 4
     )
+
+
+def test_galaxies_at_the_error_floor_do_not_share_their_random_numbers():
+    def seed(*flux):
+        return galaxy_seed(
+            0, Likelihood(np.array(flux), 0.05 * np.array(flux), np.zeros(2, bool), 0.05)
+        ).entropy
+
+    assert seed(1e-4, 2e-4) == seed(1e-6, 2e-6) != seed(1e-4, 2.1e-4)
 
 
 def test_the_sfr_of_a_dead_galaxy_has_no_floor(bands, small):

@@ -108,5 +108,7 @@ def described(
 
 def galaxy_seed(seed: int, likelihood: Likelihood) -> np.random.SeedSequence:
     """Each galaxy gets draws of its own, whatever its name, its units and its place in a catalogue."""
-    signal = np.arcsinh((likelihood.flux / likelihood.error)[likelihood.fitted]).astype(np.float16)
-    return np.random.SeedSequence([seed, zlib.crc32(signal)])
+    flux, error = likelihood.flux[likelihood.fitted], likelihood.error[likelihood.fitted]
+    # At the error floor all galaxies have the same signal-to-noise ratios, so the colours must count too.
+    shape = np.arcsinh(np.append(flux / error, flux / error.min())).astype(np.float16)
+    return np.random.SeedSequence([seed, zlib.crc32(shape)])
