@@ -121,6 +121,15 @@ def test_galaxies_at_the_error_floor_do_not_share_their_random_numbers():
     assert seed(1e-4, 2e-4) == seed(1e-6, 2e-6) != seed(1e-4, 2.1e-4)
 
 
+def test_a_band_that_dust_has_put_out_may_have_any_small_error():
+    fitter = csed.Fitter(["GALEX_FUV", "SDSS_r", "2MASS_Ks", "IRAC2", "MIPS_24", "PACS_160", "SPIRE_350"])
+    fluxes = ([faint, 3e-14, 2e-8, 9e-8, 6e-6, 6e-5, 3e-5] for faint in (1e-18, 1e-30))
+    near, far = (fitter.fit(flux, 0.2 * np.array(flux), 1.0) for flux in fluxes)
+    assert far.n_eff > 40
+    assert far.percentiles("log_ldust") == pytest.approx(near.percentiles("log_ldust"), abs=0.1)
+    assert far.percentiles("a_v", 50) == pytest.approx(near.percentiles("a_v", 50), rel=0.1)
+
+
 def test_the_sfr_of_a_dead_galaxy_has_no_floor(bands, small):
     library = small(history={"age": [10.5, 11.5], "gamma": [1.1, 1.3]}, bursts=False)
     posterior = csed.Fitter(bands, library).fit_galaxy(

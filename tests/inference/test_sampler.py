@@ -137,6 +137,10 @@ def test_an_error_in_the_likelihood_reaches_the_caller():
         runs(sampler().FunctionTarget(lambda x: 1 / 0, SIZE))
 
 
+def test_draws_that_are_all_alike_count_once():
+    assert independent_draws(np.ones((1024, 3))) == 1
+
+
 @pytest.mark.parametrize("copies", [1, 4, 16])
 def test_copies_of_a_draw_count_once(copies):
     values = np.random.default_rng(0).normal(size=(1024 // copies, 8)).repeat(copies, axis=0)

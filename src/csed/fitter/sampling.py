@@ -31,6 +31,7 @@ lazy from csed.posterior.scanned import ScannedPosterior
 
 KEPT_DRAWS = 1024  # at most, in random order but for the best, which is last
 RANGES_KEPT = 3  # of redshift, with their tables
+LEAST_ERROR = 1e-11  # of the brightest flux. Only mocks go below it, where single precision cannot follow
 
 
 class Sampling:
@@ -98,7 +99,10 @@ class Sampling:
 
     def _likelihood(self, galaxy: Galaxy) -> Likelihood:
         floors = self._floors if galaxy.floors is None else galaxy.floors
-        return Likelihood(galaxy.flux, galaxy.error, galaxy.upper_limit, floors, self._model.noise.freedom)
+        detected = (galaxy.flux > galaxy.error) & ~galaxy.upper_limit
+        brightest = np.max(galaxy.flux / self._units, where=detected, initial=0)
+        error = np.maximum(galaxy.error, LEAST_ERROR * brightest * self._units)
+        return Likelihood(galaxy.flux, error, galaxy.upper_limit, floors, self._model.noise.freedom)
 
     def _setting(self, galaxy: Galaxy, redshift: float, distance: float | None = None) -> dict[str, Any]:
         """What every posterior says of where it is, and of how it was made."""

@@ -92,5 +92,10 @@ def independent_draws(values: Floats) -> float:
     # Which third of the draws a value is in, so that no tail decides.
     low, high = np.sort(values, axis=0)[[len(values) // 3, 2 * len(values) // 3]]
     thirds = (values >= low).astype(float) + (values > high)
-    between = thirds.reshape(BATCHES, -1, thirds.shape[1]).mean(axis=1).var(axis=0, ddof=1).sum()
+    between = (
+        thirds.reshape(BATCHES, len(thirds) // BATCHES, thirds.shape[1])
+        .mean(axis=1)
+        .var(axis=0, ddof=1)
+        .sum()
+    )
     return float(min(BATCHES * thirds.var(axis=0).sum() / between, len(values))) if between else 1.0
