@@ -14,6 +14,7 @@ from astropy.table import Table
 from scipy.stats import spearmanr
 
 import csed
+from csed.io.loaders import load_library
 from experiments import real_catalogues
 from experiments.truth import GROUP
 
@@ -131,6 +132,8 @@ class Checks:
                 print(f"{compare.__name__}, {name} less the published: {offset:+.2f} ± {scatter:.3f}")
 
     def nuclei(self):
+        if not load_library(self._library).model.agn_probability:
+            return
         print("p_agn > 0.9 in DustPedia:", *(fit.galaxy.id for fit in self._fits if fit.p_agn > 0.9))
         path = self._reference / "real/xfls/galaxies.csv"
         catalog = csed.load_catalog(path)
