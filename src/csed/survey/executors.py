@@ -26,7 +26,7 @@ from csed.survey.job import Job, Part, Worker
 from csed.threads import thread_count, usable_cores
 
 FEW_PROCESSES = 4  # the most when redshifts are fitted, for which each holds large tables
-THREADS_IN_PROCESS = 3  # beyond those few. A fifth of a fit is Python, so more would mostly wait
+THREADS_IN_PROCESS = 2  # beyond those few. A third of a fit is Python, so more would mostly wait
 WORTH_PROCESSES = 200  # galaxies; with fewer, starting a second one takes as long as it saves
 
 _kept = threading.local()
